@@ -1,0 +1,7 @@
+//! Rebuilds the library when a compiled-in default is added or changed.
+
+fn main() {
+    for folder in ["jobs", "queries", "knowledge", "migrations", "reports"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+}

@@ -1,0 +1,26 @@
+create table batches (
+    key TEXT not null,
+    seq BIGINT not null,
+    superseded BIGINT,
+    date TEXT not null,
+    version BIGINT not null,
+    state TEXT not null,
+    primary key (key, seq)
+);
+
+create table batch_versions (
+    key TEXT not null,
+    seq BIGINT not null,
+    superseded BIGINT,
+    date TEXT not null,
+    version BIGINT not null,
+    state TEXT not null,
+    fingerprint TEXT not null,
+    files TEXT not null,
+    problems TEXT not null,
+    warnings TEXT not null,
+    primary key (key, seq)
+);
+
+create index batches_by_date on batches (date);
+create index batch_versions_by_date on batch_versions (date);

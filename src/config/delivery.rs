@@ -1,0 +1,17 @@
+//! `[delivery]` and `[games.<name>.delivery]`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Config;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Delivery {}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GameDelivery {}
+
+pub(super) fn problems(_config: &Config) -> Vec<String> {
+    Vec::new()
+}

@@ -1,0 +1,17 @@
+//! `[models]` and `[budgets]`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Config;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Models {}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budgets {}
+
+pub(super) fn problems(_config: &Config) -> Vec<String> {
+    Vec::new()
+}

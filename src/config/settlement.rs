@@ -1,0 +1,13 @@
+//! `[settlement]`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Config;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settlement {}
+
+pub(super) fn problems(_config: &Config) -> Vec<String> {
+    Vec::new()
+}

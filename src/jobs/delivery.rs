@@ -1,0 +1,1 @@
+//! An approved bet's steps, each one a task.

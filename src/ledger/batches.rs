@@ -1,0 +1,98 @@
+//! Batches: each date's standing, and every version that was offered for it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{State, View, args, record};
+use crate::domain::{BatchState, Date, GameId, Source};
+use crate::error::Result;
+
+pub const VIEWS: &[View] = &[View::of::<Batch>("batches"), View::of::<BatchVersion>("batch_versions")];
+
+record! {
+    /// A date's current version. A refused correction leaves the published version here.
+    pub struct Batch in "batches" keyed by (date) {
+        pub date: Date,
+        pub version: u32,
+        pub state: BatchState,
+    }
+
+    /// One set of files offered for a date, and what the gate found.
+    pub struct BatchVersion in "batch_versions" keyed by (date, version) {
+        pub date: Date,
+        pub version: u32,
+        pub state: BatchState,
+        /// Of the files, and of the settings and waivers that decide how they are judged.
+        pub fingerprint: String,
+        pub files: Vec<FileRead>,
+        /// Why it was refused.
+        pub problems: Vec<Problem>,
+        pub warnings: Vec<Problem>,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileRead {
+    pub source: Source,
+    pub file: String,
+    pub rows: u64,
+}
+
+/// One rule that some rows, or a file, broke.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    /// The rule's name, such as `duplicate_key`; a waiver or tolerance names it.
+    pub rule: String,
+    pub source: Option<Source>,
+    pub file: Option<String>,
+    /// The first line that broke it, counted from 1.
+    pub line: Option<u64>,
+    /// Set where the fault lies within one game.
+    pub game: Option<GameId>,
+    pub message: String,
+    /// How many rows broke it.
+    pub rows: u64,
+    /// A few of those rows.
+    pub samples: Vec<String>,
+    /// What to do.
+    pub advice: String,
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(out, "{file}:{line}  ")?,
+            (Some(file), None) => write!(out, "{file}  ")?,
+            _ => {}
+        }
+        write!(out, "{}", self.message)?;
+        if self.rows > 1 {
+            write!(out, ", and {}", crate::domain::format::counted(self.rows as usize - 1, "more row"))?;
+        }
+        write!(out, " [{}]", self.rule)
+    }
+}
+
+impl State {
+    /// The ledger as it stood before any batch dated after `date` was published.
+    pub async fn as_of(&self, date: Date) -> Result<Self> {
+        let sql = "select min(seq) from batches where date > $1 and state = 'published'";
+        Ok(self.value::<Option<i64>>(sql.into(), args![date]).await?.map_or(self.clone(), |later| self.at(later - 1)))
+    }
+
+    pub async fn batch(&self, date: Date) -> Result<Option<Batch>> {
+        self.get(&date.to_string()).await
+    }
+
+    /// The versions offered for a date, oldest first.
+    pub async fn batch_versions(&self, date: Date) -> Result<Vec<BatchVersion>> {
+        self.select("where date = $1 order by version", args![date]).await
+    }
+
+    pub async fn latest_published(&self) -> Result<Option<Batch>> {
+        Ok(self.select("where state = 'published' order by date desc limit 1", Vec::new()).await?.pop())
+    }
+
+    pub async fn batches_between(&self, from: Date, to: Date) -> Result<Vec<Batch>> {
+        self.select("where date >= $1 and date <= $2 order by date", args![from, to]).await
+    }
+}

@@ -1,0 +1,14 @@
+//! Every test is in this one binary, since each binary takes seconds to link.
+
+mod agent;
+mod analysis;
+mod bets;
+mod deliver;
+mod gate;
+mod jobs;
+mod memory;
+mod read;
+mod settle;
+mod stores;
+mod support;
+mod web;
