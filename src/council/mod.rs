@@ -1,1 +1,3 @@
 //! The `council` module.
+
+pub mod rules;

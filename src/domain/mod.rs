@@ -5,6 +5,7 @@ mod experiment;
 pub mod format;
 mod ids;
 pub mod schema;
+pub mod signature;
 mod states;
 mod word;
 

@@ -1,1 +1,3 @@
 //! The `intake` module.
+
+pub mod read;
