@@ -14,6 +14,7 @@ pub mod leases;
 pub mod manifest;
 pub mod memories;
 pub mod outbox;
+pub mod pages;
 pub mod proposals;
 pub mod reviewers;
 pub mod settlements;

@@ -1,0 +1,1 @@
+//! Paged lists for the pages.
