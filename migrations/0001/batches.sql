@@ -22,5 +22,29 @@ create table batch_versions (
     primary key (key, seq)
 );
 
+create table waivers (
+    key TEXT not null,
+    seq BIGINT not null,
+    superseded BIGINT,
+    date TEXT not null,
+    rule TEXT not null,
+    game TEXT,
+    author TEXT not null,
+    reason TEXT not null,
+    primary key (key, seq)
+);
+
+create table baseline_resets (
+    key TEXT not null,
+    seq BIGINT not null,
+    superseded BIGINT,
+    date TEXT not null,
+    source TEXT not null,
+    game TEXT not null,
+    field TEXT not null,
+    primary key (key, seq)
+);
+
 create index batches_by_date on batches (date);
 create index batch_versions_by_date on batch_versions (date);
+create index waivers_by_date on waivers (date);

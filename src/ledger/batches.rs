@@ -6,7 +6,8 @@ use super::{State, View, args, record};
 use crate::domain::{BatchState, Date, GameId, Source};
 use crate::error::Result;
 
-pub const VIEWS: &[View] = &[View::of::<Batch>("batches"), View::of::<BatchVersion>("batch_versions")];
+pub const VIEWS: &[View] =
+    &[View::of::<Batch>("batches"), View::of::<BatchVersion>("batch_versions"), View::of::<Waiver>("waivers")];
 
 record! {
     /// A date's current version. A refused correction leaves the published version here.
@@ -27,6 +28,25 @@ record! {
         /// Why it was refused.
         pub problems: Vec<Problem>,
         pub warnings: Vec<Problem>,
+    }
+
+    /// A person's acceptance of one rule's faults in one date's batch.
+    pub struct Waiver in "waivers" keyed by (date, rule, game) {
+        pub date: Date,
+        pub rule: String,
+        /// None means every game.
+        pub game: Option<GameId>,
+        pub author: String,
+        pub reason: String,
+    }
+
+    /// A lasting change that was waived. From `date` on, a column is not compared with the days before.
+    pub struct BaselineReset in "baseline_resets" keyed by (date, source, game, field) {
+        pub date: Date,
+        pub source: Source,
+        pub game: GameId,
+        /// The column's name.
+        pub field: String,
     }
 }
 

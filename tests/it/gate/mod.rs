@@ -1,1 +1,3 @@
-//! Tests of gate.
+//! The gate, and the metrics and baselines that it shares with the analysts.
+
+mod metrics;
