@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::clock::Clock;
 use crate::config::{Config, Defaults};
 use crate::domain::{Date, add_days};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::lake::Lake;
 use crate::ledger::Ledger;
 
@@ -25,17 +25,32 @@ pub struct Workspace {
 
 impl Workspace {
     pub async fn open(root: &Path, clock: Clock) -> Result<Self> {
+        Self::open_with(root, clock, std::env::var("RECKON_LEDGER").ok().filter(|url| !url.is_empty())).await
+    }
+
+    /// `ledger` is a PostgreSQL URL that overrides the one in the settings.
+    pub async fn open_with(root: &Path, clock: Clock, ledger: Option<String>) -> Result<Self> {
         let config = Config::load(root)?;
         let root = root.canonicalize().context(|| root.display())?;
         let state = root.join(STATE_FOLDER);
         std::fs::create_dir_all(&state).context(|| state.display())?;
-        let url = std::env::var("RECKON_LEDGER").ok().filter(|url| !url.is_empty()).or(config.storage.ledger.clone());
-        let ledger = match url {
+        let ledger = match ledger.or(config.storage.ledger.clone()) {
             Some(url) => Ledger::open_postgres(&url, clock.clone()).await?,
             None => Ledger::open_sqlite(&Self::ledger_path(&root), clock.clone()).await?,
         };
         let lake = Lake::open(&state, config.storage.lake.as_deref())?;
+        if lake.has_local_files() && ledger.state().await?.seq() == 0 {
+            return Err(Error::failed(format!("{} has a lake, but its ledger is empty", root.display())).hint(
+                "check `storage.ledger` and RECKON_LEDGER, or restore a backup into a new folder; nothing was changed",
+            ));
+        }
         Ok(Self { defaults: Defaults::new(&root), root, config: Arc::new(config), clock, ledger, lake })
+    }
+
+    /// The same stores, with `reckon.toml` as it now is. A change to `[storage]` needs a restart.
+    pub fn reload(&self) -> Result<Self> {
+        let config = Config { storage: self.config.storage.clone(), ..Config::load(&self.root)? };
+        Ok(Self { config: Arc::new(config), ..self.clone() })
     }
 
     pub fn ledger_path(root: &Path) -> PathBuf {

@@ -1,6 +1,6 @@
--- One row: the stored format's version, and the latest commit.
-create table head (format BIGINT not null, seq BIGINT not null);
-insert into head values (0, 0);
+-- One row: the stored format's version, the latest commit, and a name that the lake's files carry.
+create table head (format BIGINT not null, seq BIGINT not null, id TEXT);
+insert into head values (0, 0, null);
 
 create table commits (
     seq BIGINT primary key,

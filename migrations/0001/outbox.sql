@@ -26,3 +26,13 @@ create table outbox (
 
 create index notices_by_date on notices (date);
 create index outbox_by_state on outbox (state);
+
+create table subscribers (
+    key TEXT not null,
+    seq BIGINT not null,
+    superseded BIGINT,
+    target TEXT not null,
+    seen BIGINT not null,
+    primary key (key, seq)
+);
+

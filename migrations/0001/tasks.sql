@@ -8,6 +8,7 @@ create table tasks (
     state TEXT not null,
     attempts BIGINT not null,
     input TEXT not null,
+    unattended BIGINT not null,
     started_at TEXT,
     finished_at TEXT,
     retry_at TEXT,
@@ -25,3 +26,13 @@ create table leases (
     expires_at TEXT not null,
     progress_at TEXT not null
 );
+
+create table last_runs (
+    key TEXT not null,
+    seq BIGINT not null,
+    superseded BIGINT,
+    job TEXT not null,
+    finished_at TEXT not null,
+    primary key (key, seq)
+);
+

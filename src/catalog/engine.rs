@@ -9,7 +9,7 @@ use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
-use datafusion::prelude::{SQLOptions, SessionConfig, SessionContext};
+use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
 use datafusion::scalar::ScalarValue;
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt};
@@ -62,11 +62,14 @@ pub fn quote_name(name: &str) -> String {
 impl Catalog {
     /// Runs one read-only statement. A fault in the query is `Refused`; one in the stores is `Failed`.
     pub async fn query(&self, sql: &str, params: &[(&str, Param)]) -> Result<Table> {
+        self.run(self.plan(sql, params).await?).await
+    }
+
+    /// Runs a plan from [`Self::plan`], perhaps rewritten.
+    pub async fn run(&self, plan: LogicalPlan) -> Result<Table> {
         let time = self.views.limits.time;
-        let run = async { self.execute(self.plan(sql, params).await?).await };
-        tokio::time::timeout(time, run)
-            .await
-            .map_err(|_| Error::refused(format!("the query ran for more than {} seconds", time.as_secs())))?
+        let too_long = |_| Error::refused(format!("the query ran for more than {} seconds", time.as_secs()));
+        tokio::time::timeout(time, self.execute(plan)).await.map_err(too_long)?
     }
 
     pub async fn rows<T: DeserializeOwned>(&self, sql: &str, params: &[(&str, Param)]) -> Result<Vec<T>> {
@@ -98,8 +101,7 @@ impl Catalog {
     fn execute(&self, plan: LogicalPlan) -> BoxFuture<'_, Result<Table>> {
         async move {
             let explain = |error| self.explain(error);
-            let frame =
-                self.engine()?.execute_logical_plan(self.fix_clock(plan).map_err(explain)?).await.map_err(explain)?;
+            let frame = self.frame(self.fix_clock(plan).map_err(explain)?).await?;
             let mut stream = frame.execute_stream().await.map_err(explain)?;
             let (mut table, mut rows) = (Table { schema: stream.schema(), batches: Vec::new() }, 0);
             while let Some(batch) = stream.try_next().await.map_err(explain)? {
@@ -116,6 +118,16 @@ impl Catalog {
             Ok(table)
         }
         .boxed()
+    }
+
+    async fn frame(&self, plan: LogicalPlan) -> Result<DataFrame> {
+        #[cfg(feature = "ballista")]
+        if let Some(address) = &self.views.workspace.config.storage.cluster
+            && let Some(frame) = super::cluster::frame(&self.views, address, &plan).await?
+        {
+            return Ok(frame);
+        }
+        Ok(DataFrame::new(self.engine()?.state(), plan))
     }
 
     fn engine(&self) -> Result<&SessionContext> {
@@ -178,6 +190,10 @@ impl Catalog {
                 "the query needs more than {} MB of memory",
                 self.views.limits.memory_bytes >> 20
             )),
+            // The query was planned here, so what the cluster then reports is the cluster's trouble.
+            DataFusionError::Execution(cause) if self.views.workspace.config.storage.cluster.is_some() => {
+                Error::failed(format!("the query failed on the cluster: {cause}"))
+            }
             root => {
                 let refusal =
                     Error::refused(format!("the query failed: {}", root.message().replace("reckon.public.", "")));

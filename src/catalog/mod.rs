@@ -3,6 +3,8 @@
 //! A [`Catalog`] reads one [`State`], so its answers never change. Tables resolve when a query
 //! names them, and the query engine starts only when there is a query.
 
+#[cfg(feature = "ballista")]
+pub mod cluster;
 mod engine;
 mod ledger_table;
 mod source_table;

@@ -19,6 +19,7 @@ use super::views::Views;
 use crate::domain::{Date, Source};
 use crate::error::{Error, Result};
 use crate::lake::Part;
+use crate::ledger::manifest::ExpiredFile;
 
 #[derive(Debug)]
 pub(super) struct SourceTable {
@@ -30,6 +31,14 @@ pub(super) struct SourceTable {
 impl SourceTable {
     pub fn new(views: &Views, source: Source) -> Self {
         Self { views: views.clone(), source, schema: views.schema(source) }
+    }
+
+    /// The files that hold all its rows; none if some are in the ledger or in memory, or there are no rows.
+    #[cfg(feature = "ballista")]
+    pub fn stored_files(&self) -> Option<Vec<crate::ledger::manifest::StoredFile>> {
+        let file = |part: &Part| if let Part::Stored(live) = part { Some(live.file.clone()) } else { None };
+        let files: Vec<_> = self.views.parts(self.source).iter().map(file).collect::<Option<_>>()?;
+        (self.source.is_daily() && !files.is_empty()).then_some(files)
     }
 }
 
@@ -82,6 +91,13 @@ fn dates_needed(filters: &[Expr]) -> RangeInclusive<Date> {
     first..=last
 }
 
+pub(super) fn parquet_table(files: Vec<url::Url>, schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
+    let files = files.into_iter().map(|url| ListingTableUrl::try_new(url, None)).collect::<Result<_, _>>()?;
+    let options = ListingOptions::new(Arc::new(ParquetFormat::new()));
+    let config = ListingTableConfig::new_with_multi_paths(files).with_listing_options(options).with_schema(schema);
+    Ok(Arc::new(ListingTable::try_new(config)?))
+}
+
 /// `ab_units` streams from stock Parquet tables, each filtered to the experiments it is the latest of.
 pub(super) async fn units(views: &Views) -> Result<Arc<dyn TableProvider>> {
     let (lake, schema) = (&views.workspace.lake, views.schema(Source::AbUnits));
@@ -89,7 +105,14 @@ pub(super) async fn units(views: &Views) -> Result<Arc<dyn TableProvider>> {
     for part in views.parts(Source::AbUnits) {
         let (url, experiments) = match part {
             Part::Stored(live) => {
-                lake.require(&live.file).await?;
+                if let Err(error) = lake.require(&live.file).await {
+                    let expired = views.workspace.ledger.state().await?.get::<ExpiredFile>(&live.path).await?;
+                    let gone = format!(
+                        "the per-player rows of {} were interim, and only their summaries are kept",
+                        live.batch
+                    );
+                    return Err(expired.map_or(error, |_| Error::refused(gone).hint("see `storage.keep_interim_days`")));
+                }
                 (lake.url(&live.path)?, &live.experiments)
             }
             Part::Draft { path, experiments, .. } => (
@@ -98,12 +121,9 @@ pub(super) async fn units(views: &Views) -> Result<Arc<dyn TableProvider>> {
             ),
             Part::Memory { .. } => continue,
         };
-        let table = ListingTableConfig::new(ListingTableUrl::try_new(url, None)?)
-            .with_listing_options(ListingOptions::new(Arc::new(ParquetFormat::new())))
-            .with_schema(schema.clone());
         let current = col("experiment").in_list(experiments.iter().map(|id| lit(&**id)).collect(), false);
         let scan =
-            LogicalPlanBuilder::scan("ab_units", provider_as_source(Arc::new(ListingTable::try_new(table)?)), None)?
+            LogicalPlanBuilder::scan("ab_units", provider_as_source(parquet_table(vec![url], schema.clone())?), None)?
                 .filter(current)?;
         union = Some(match union {
             Some(union) => union.union(scan.build()?)?,

@@ -40,5 +40,11 @@ pub(super) fn problems(config: &Config) -> Vec<String> {
             Some(_) => problems.push(format!("storage.{key} must be a {scheme}:// URL")),
         }
     }
+    if cluster.is_some() && !cfg!(feature = "ballista") {
+        problems.push("storage.cluster needs a reckon that was built with `--features ballista`".into());
+    }
+    if cluster.is_some() && lake.is_none() {
+        problems.push("storage.cluster needs storage.lake, since its nodes must be able to read the lake".into());
+    }
     problems
 }

@@ -20,8 +20,7 @@ use crate::workspace::Workspace;
 
 pub const LEASE_TERM: TimeDelta = TimeDelta::minutes(5);
 const RENEW_EVERY: Duration = Duration::from_secs(30);
-/// After this many attempts on one input, a person is told and the patrol stops trying.
-pub const MAX_ATTEMPTS: u32 = 5;
+const MAX_ATTEMPTS: u32 = Task::MAX_ATTEMPTS;
 const FIRST_BACKOFF: TimeDelta = TimeDelta::minutes(10);
 const CONFLICT_RETRIES: u32 = 20;
 
@@ -96,6 +95,38 @@ impl Runner {
         Self { workspace: workspace.clone(), patient: true }
     }
 
+    pub fn is_unattended(&self) -> bool {
+        self.patient
+    }
+
+    /// Shows work as owed, if it has no task yet.
+    pub async fn owe(&self, work: &Work, why: &str) -> Result<()> {
+        let (state, task) = (self.workspace.ledger.state().await?, Task { note: Some(why.into()), ..work.task() });
+        let mut effects = state.effects();
+        if state.get::<Task>(&task.key()).await?.is_none() {
+            effects.put_once(&task);
+        }
+        self.workspace.ledger.commit(&format!("owe {}", task.key()), effects).await.map(drop)
+    }
+
+    /// Makes a finished task owed again, with all its attempts before it, unless it has moved on.
+    pub async fn reopen(&self, task: &Task, why: &str) -> Result<()> {
+        let reopen = |state: State| async move {
+            let mut effects = state.effects();
+            if state.get::<Task>(&task.key()).await?.as_ref() == Some(task) {
+                effects.put(&Task {
+                    state: TaskState::Pending,
+                    attempts: 0,
+                    retry_at: None,
+                    note: Some(why.into()),
+                    ..task.clone()
+                });
+            }
+            Ok((effects, ()))
+        };
+        self.workspace.ledger.update(&format!("reopen {}", task.key()), reopen).await
+    }
+
     /// Does `work` unless it is already finished. Gives `Waiting` if another run holds it, and the
     /// stage's own error, once that is recorded. `stage` runs again if its effects meet a conflict.
     pub async fn once<'a, F>(&self, work: Work, stage: impl Fn(Attempt) -> F + Send + Sync + 'a) -> Result<Ran>
@@ -133,7 +164,7 @@ impl Runner {
             (TaskState::Done | TaskState::Skipped, _) => true,
             (TaskState::Pending | TaskState::Running, _) => false,
             (TaskState::Failed, Some(retry_at)) => self.patient && self.workspace.clock.now() < retry_at,
-            (TaskState::Failed, None) => self.patient || task.attempts < MAX_ATTEMPTS,
+            (TaskState::Failed, None) => self.patient || task.is_refused(),
         }
     }
 
@@ -154,7 +185,8 @@ impl Runner {
         let state = self.workspace.ledger.state().await?;
         let mut effects = state.effects();
         if let Some(task) = state.get::<Task>(&claim.name).await? {
-            if task.attempts < MAX_ATTEMPTS {
+            // However often a command was cut short, the patrol still makes an attempt of its own.
+            if task.attempts < MAX_ATTEMPTS || !task.unattended {
                 effects.put(&Task { state: TaskState::Pending, note: Some(why.into()), ..task });
             } else {
                 self.record_error(&mut effects, task, why);
@@ -165,7 +197,13 @@ impl Runner {
 
     async fn attempt(&self, work: &Work, attempts: u32, state: &State, stage: Stage<'_, '_>) -> Result<Ran> {
         let Workspace { ledger, clock, .. } = &self.workspace;
-        let task = Task { state: TaskState::Running, attempts, started_at: Some(clock.now()), ..work.task() };
+        let task = Task {
+            state: TaskState::Running,
+            attempts,
+            unattended: self.patient,
+            started_at: Some(clock.now()),
+            ..work.task()
+        };
         let mut claim = state.effects();
         claim.put(&task);
         let (lease, state) = ledger.claim(&task.key(), LEASE_TERM, &self.workspace.scratch("locks"), claim).await?;
@@ -198,7 +236,10 @@ impl Runner {
                 let mut finish =
                     stage(Attempt { workspace: self.workspace.clone(), state, lease: lease.clone() }).await?;
                 let finished_at = Some(self.workspace.clock.now());
-                let task = Task { state: finish.state, note: finish.note, finished_at, ..task.clone() };
+                // A refusal is final, and is told from an error at the cap by having attempts to spare.
+                let attempts =
+                    if finish.state == TaskState::Failed { task.attempts.min(MAX_ATTEMPTS - 1) } else { task.attempts };
+                let task = Task { attempts, state: finish.state, note: finish.note, finished_at, ..task.clone() };
                 finish.effects.put(&task);
                 lease.release(&format!("{} {} {}", task.job, task.date, task.task), finish.effects).await?;
                 Ok::<_, Error>(task)
@@ -247,6 +288,7 @@ impl Work {
             state: TaskState::Pending,
             attempts: 0,
             input: self.input.clone(),
+            unattended: false,
             started_at: None,
             finished_at: None,
             retry_at: None,

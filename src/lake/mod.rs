@@ -9,7 +9,9 @@ mod draft;
 mod revision;
 pub mod rows;
 mod store;
+mod tidy;
 
 pub use draft::Draft;
 pub use revision::{Candidate, Part, Revision, Units};
 pub use store::Lake;
+pub use tidy::{tidy, unnamed};

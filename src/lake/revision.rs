@@ -119,6 +119,11 @@ impl Revision {
         &self.after
     }
 
+    /// Gives the per-player file back, for planning again with other rows.
+    pub fn into_units(self) -> Option<Units> {
+        self.candidate.units
+    }
+
     async fn revise(&self, lake: &Lake, source: Source) -> Result<Vec<Part>> {
         let live = self.before.iter().filter(|live| live.source == source).cloned().map(Part::Stored);
         let new = self.candidate.tables.get(&source);
@@ -206,14 +211,16 @@ impl Revision {
         self.replaced.iter().for_each(|file| effects.remove(file));
         self.state.unit_summaries_on(date).await?.iter().for_each(|summary| effects.remove(summary));
 
+        let ledger_id = self.state.ledger_id().await?;
+        let path = |source| super::tidy::new_path(source, &ledger_id, token);
         let mut delivered = BTreeMap::new();
         for (source, table) in tables {
-            let file = lake.write(source, &table, token).await?;
+            let file = lake.write(source, &table, path(source)).await?;
             delivered.insert(source, BatchFile { batch: date, source, file, experiments: Vec::new() });
         }
         if let Some(Units { draft, rows, columns, summaries }) = units {
             let (source, experiments) = (Source::AbUnits, summaries.keys().cloned().collect());
-            let file = lake.keep(source, draft, rows, columns, token).await?;
+            let file = lake.keep(draft, rows, columns, path(source)).await?;
             delivered.insert(source, BatchFile { batch: date, source, file, experiments });
             summaries
                 .into_iter()
@@ -231,7 +238,7 @@ impl Revision {
                     Part::Draft { experiments, .. } => own().map(|live| LiveFile { experiments, ..live }),
                     Part::Memory { rows, .. } => {
                         let (batch, file) =
-                            (rows::latest_batch(&rows).unwrap_or(date), lake.write(source, &rows, token).await?);
+                            (rows::latest_batch(&rows).unwrap_or(date), lake.write(source, &rows, path(source)).await?);
                         Some(live_file(BatchFile { batch, source, file, experiments: Vec::new() }))
                     }
                 };

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 use bytes::Bytes;
+use futures::TryStreamExt;
 use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
 use object_store::{ObjectStore, ObjectStoreExt};
@@ -17,16 +18,16 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use tokio::io::AsyncWriteExt;
 use url::Url;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::{Draft, rows};
-use crate::domain::schema::CellKind;
 use crate::domain::{Source, digest};
 use crate::error::{Context, Error, Result};
-use crate::ledger::Seq;
 use crate::ledger::manifest::StoredFile;
 
 /// Decoded files are kept up to this size, since a night reads the same few many times.
 const CACHE_BYTES: usize = 128 << 20;
+const ALTERED: &str = "its bytes are not the ones that were published";
 
 #[derive(Clone, Debug)]
 pub struct Lake {
@@ -82,7 +83,7 @@ impl Lake {
         let fetch = async { Ok::<_, Error>(self.store.get(&self.location(&file.path)?).await?.bytes().await?) };
         let bytes = fetch.await.map_err(|error| unreadable(file, error.message))?;
         if digest(&bytes) != file.checksum {
-            return Err(unreadable(file, "its bytes are not the ones that were published"));
+            return Err(unreadable(file, ALTERED));
         }
         let batch = decode(bytes, file.rows).map_err(|error| unreadable(file, error.message))?;
         let mut cache = cache();
@@ -102,7 +103,29 @@ impl Lake {
         Err(unreadable(file, format!("it has {} bytes, and {} were published", found.size, file.bytes)))
     }
 
-    pub(super) async fn write(&self, source: Source, batch: &RecordBatch, token: Seq) -> Result<StoredFile> {
+    /// Reads every byte of a file, however large, and checks it against the manifest.
+    pub async fn verify(&self, file: &StoredFile) -> Result<()> {
+        self.stream(file, std::io::sink()).await
+    }
+
+    /// Puts a checked copy of a file in another lake.
+    pub async fn copy(&self, file: &StoredFile, target: &Self) -> Result<()> {
+        let draft = target.draft()?;
+        self.stream(file, draft.file()).await?;
+        target.place(draft, &file.path).await
+    }
+
+    async fn stream(&self, file: &StoredFile, mut out: impl Write) -> Result<()> {
+        let found = self.store.get(&self.location(&file.path)?).await.map_err(|error| unreadable(file, error))?;
+        let (mut chunks, mut hasher) = (found.into_stream(), Xxh3::new());
+        while let Some(chunk) = chunks.try_next().await.map_err(|error| unreadable(file, error))? {
+            hasher.update(&chunk);
+            out.write_all(&chunk)?;
+        }
+        if format!("{:016x}", hasher.digest()) == file.checksum { Ok(()) } else { Err(unreadable(file, ALTERED)) }
+    }
+
+    pub(super) async fn write(&self, source: Source, batch: &RecordBatch, path: String) -> Result<StoredFile> {
         let draft = self.draft()?;
         let encode = || {
             let properties = WriterProperties::builder().set_compression(Compression::LZ4_RAW).build();
@@ -111,34 +134,41 @@ impl Lake {
             writer.close()
         };
         encode().context(|| format!("could not write {source} to the lake"))?;
-        let file = self.keep(source, draft, batch.num_rows() as u64, rows::columns(batch), token).await?;
+        let file = self.keep(draft, batch.num_rows() as u64, rows::columns(batch), path).await?;
         Ok(StoredFile { dates: rows::dates(source, batch), ..file })
     }
 
-    /// Makes a draft durable under a name that begins with the lease's token, which spares it from
-    /// the sweep until the manifest names it.
+    /// Makes a draft durable, and describes it for the manifest.
     pub(super) async fn keep(
         &self,
-        source: Source,
         draft: Draft,
         rows: u64,
-        columns: Vec<(String, CellKind)>,
-        token: Seq,
+        columns: rows::Columns,
+        path: String,
     ) -> Result<StoredFile> {
-        let path = format!("{source}/{token}-{}.parquet", uuid::Uuid::new_v4().simple());
-        let keep = async {
-            let (bytes, checksum) = (draft.file().metadata()?.len(), checksum(draft.path())?);
-            match self.url(&path)?.to_file_path().ok().filter(|_| self.root.scheme() == "file") {
-                Some(target) => persist(draft, &target)?,
-                None => {
-                    let mut upload = object_store::buffered::BufWriter::new(self.store.clone(), self.location(&path)?);
-                    tokio::io::copy(&mut tokio::fs::File::open(draft.path()).await?, &mut upload).await?;
-                    upload.shutdown().await?;
-                }
+        let (bytes, local) = (draft.file().metadata()?.len(), File::open(draft.path())?);
+        let checksum = tokio::task::spawn_blocking(|| checksum(local));
+        self.place(draft, &path).await?;
+        Ok(StoredFile { path, bytes, checksum: checksum.await??, rows, dates: None, columns })
+    }
+
+    async fn place(&self, draft: Draft, path: &str) -> Result<()> {
+        let place = async {
+            if let Some(target) = self.url(path)?.to_file_path().ok().filter(|_| self.root.scheme() == "file") {
+                return tokio::task::spawn_blocking(move || persist(draft, &target)).await?;
             }
-            Ok::<_, Error>(StoredFile { path: path.clone(), bytes, checksum, rows, dates: None, columns })
+            let mut upload = object_store::buffered::BufWriter::new(self.store.clone(), self.location(path)?);
+            let mut local = tokio::io::BufReader::with_capacity(1 << 20, tokio::fs::File::open(draft.path()).await?);
+            tokio::io::copy_buf(&mut local, &mut upload).await?;
+            Ok(upload.shutdown().await?)
         };
-        keep.await.context(|| format!("could not write {source} to the lake"))
+        place.await.context(|| format!("could not write {path} to the lake"))
+    }
+
+    /// Whether this is a folder that holds files.
+    pub fn has_local_files(&self) -> bool {
+        let folder = self.root.to_file_path().ok().filter(|_| self.root.scheme() == "file");
+        folder.is_some_and(|folder| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()))
     }
 }
 
@@ -155,9 +185,8 @@ fn persist(draft: Draft, target: &Path) -> Result<()> {
 }
 
 /// The same as [`digest`] of the file's bytes.
-fn checksum(path: &Path) -> Result<String> {
-    let (mut reader, mut hasher) =
-        (BufReader::with_capacity(1 << 18, File::open(path)?), xxhash_rust::xxh3::Xxh3::new());
+fn checksum(file: File) -> Result<String> {
+    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 18, file), Xxh3::new());
     loop {
         let chunk = reader.fill_buf()?;
         let length = chunk.len();

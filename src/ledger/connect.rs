@@ -124,7 +124,9 @@ impl Ledger {
             let sql = file.contents_utf8().unwrap_or_default();
             sqlx::raw_sql(sql).execute(&mut *transaction).await.context(|| file.path().display())?;
         }
-        execute(&mut transaction, "update head set format = $1".into(), args![latest]).await?;
+        let id = crate::domain::digest(uuid::Uuid::new_v4());
+        execute(&mut transaction, "update head set format = $1, id = coalesce(id, $2)".into(), args![latest, id])
+            .await?;
         Ok(transaction.commit().await?)
     }
 

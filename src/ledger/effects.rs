@@ -12,7 +12,7 @@ use super::{Column, ColumnKind, Ledger, Record, Seq, State, Value, args};
 use crate::error::{Error, Kind, Result};
 
 /// Well under both databases' limits on a statement's parameters (32,766 and 65,535).
-const VALUES_PER_STATEMENT: usize = 2_000;
+pub(super) const VALUES_PER_STATEMENT: usize = 2_000;
 const CONFLICT_RETRIES: usize = 20;
 
 /// What a stage wants written. For one key, the last write wins.
@@ -212,22 +212,33 @@ impl Ledger {
     }
 
     async fn insert(&self, db: &mut AnyConnection, table: &str, writes: Writes, seq: Seq) -> Result<()> {
-        let width = writes.columns.len() + 2;
-        let mut values = writes.rows.into_iter().flat_map(|(key, write)| match write {
+        let columns = [writes.columns, &[("key", ColumnKind::Text), ("seq", ColumnKind::Integer)]].concat();
+        let values = writes.rows.into_iter().flat_map(|(key, write)| match write {
             Write::Put(mut values) | Write::PutOnce(mut values) => {
                 values.extend([key.to_value(), seq.to_value()]);
                 values
             }
             Write::Remove => Vec::new(),
         });
+        self.insert_rows(db, table, &columns, values).await
+    }
+
+    /// `values` holds one row after another.
+    pub(super) async fn insert_rows(
+        &self,
+        db: &mut AnyConnection,
+        table: &str,
+        columns: &[(&str, ColumnKind)],
+        mut values: impl Iterator<Item = Value>,
+    ) -> Result<()> {
+        let width = columns.len();
         loop {
             let chunk: Vec<Value> = values.by_ref().take(VALUES_PER_STATEMENT / width * width).collect();
             if chunk.is_empty() {
                 return Ok(());
             }
             let rows = itertools::join((0..chunk.len() / width).map(|row| self.marks(row * width, width)), "), (");
-            let sql = format!("insert into {table} ({}, key, seq) values ({rows})", column_list(writes.columns));
-            execute(db, sql, chunk).await?;
+            execute(db, format!("insert into {table} ({}) values ({rows})", column_list(columns)), chunk).await?;
         }
     }
 }

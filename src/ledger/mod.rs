@@ -23,6 +23,8 @@ pub mod transcripts;
 
 mod column;
 mod connect;
+mod copy;
+mod counts;
 mod effects;
 mod record;
 mod state;

@@ -1,6 +1,6 @@
 //! Things to tell people, and the outbox that carries them, and delivery jobs, outside.
 
-use super::{State, View, args, record};
+use super::{Seq, State, View, args, record};
 use crate::domain::{Date, Time, words};
 use crate::error::Result;
 
@@ -47,11 +47,17 @@ record! {
         pub due_at: Time,
         pub error: Option<String>,
     }
+
+    /// A notification target has been given every notice up to the commit `seen`.
+    pub struct Subscriber in "subscribers" keyed by (target) {
+        pub target: String,
+        pub seen: Seq,
+    }
 }
 
 impl Outgoing {
     /// The target that is the team's own delivery webhook.
-    pub const DELIVERY: &str = "delivery";
+    pub const DELIVERY: &str = crate::config::notify::DELIVERY_TARGET;
 
     pub fn new(target: &str, event: &str, body: String, now: Time) -> Self {
         Self {
@@ -69,6 +75,10 @@ impl Outgoing {
 impl State {
     pub async fn notices_on(&self, date: Date) -> Result<Vec<Notice>> {
         self.select("where date = $1 order by seq, key", args![date]).await
+    }
+
+    pub async fn notices_since(&self, seq: Seq) -> Result<Vec<Notice>> {
+        self.select("where seq > $1 order by seq, key", args![seq]).await
     }
 
     pub async fn outgoing(&self, state: SendState) -> Result<Vec<Outgoing>> {

@@ -40,6 +40,26 @@ impl State {
         Self { ledger: self.ledger.clone(), seq: seq.min(self.seq) }
     }
 
+    /// Tells this ledger, and its backups, from any other.
+    pub async fn ledger_id(&self) -> Result<String> {
+        self.value("select id from head".into(), Vec::new()).await
+    }
+
+    /// The last commit recorded before `time`; 0 if there is none.
+    pub async fn last_commit_before(&self, time: Time) -> Result<Seq> {
+        let sql =
+            "select seq from commits where recorded_at < $1 and seq <= $2 order by recorded_at desc, seq desc limit 1";
+        Ok(self.value::<Option<Seq>>(sql.into(), args![time, self.seq]).await?.unwrap_or(0))
+    }
+
+    /// The latest commit that wrote or removed a record of this type, even if it is after this state.
+    pub async fn last_change<R: Record>(&self) -> Result<Seq> {
+        Ok(self
+            .value::<Option<Seq>>("select seq from table_heads where name = $1".into(), args![R::TABLE])
+            .await?
+            .unwrap_or(0))
+    }
+
     /// No effects yet, to be computed from this state.
     pub fn effects(&self) -> Effects {
         Effects::new(self.seq)

@@ -16,12 +16,30 @@ record! {
         pub attempts: u32,
         /// A fingerprint of what the task works on. With another one, the task is owed again.
         pub input: String,
+        /// Whether the latest attempt was the patrol's or the scheduler's, and not a command's.
+        pub unattended: bool,
         pub started_at: Option<Time>,
         pub finished_at: Option<Time>,
         /// When the patrol may try a failed task again. Never, if this is empty.
         pub retry_at: Option<Time>,
         /// What was done, why it was skipped, or what went wrong.
         pub note: Option<String>,
+    }
+
+    /// When a job that has no tasks of its own last finished.
+    pub struct LastRun in "last_runs" keyed by (job) {
+        pub job: String,
+        pub finished_at: Time,
+    }
+}
+
+impl Task {
+    /// After this many attempts on one input, a person is told and the patrol stops trying.
+    pub const MAX_ATTEMPTS: u32 = 5;
+
+    /// Whether it failed on its input's merits, so that trying the same input again would not help.
+    pub fn is_refused(&self) -> bool {
+        self.state == TaskState::Failed && self.retry_at.is_none() && self.attempts < Self::MAX_ATTEMPTS
     }
 }
 
@@ -49,8 +67,8 @@ impl State {
         self.select("where job = $1 and date >= $2 and date <= $3 order by date, seq, key", args![job, from, to]).await
     }
 
-    /// The first date for which a job has any task.
-    pub async fn first_task_date(&self, job: &str) -> Result<Option<Date>> {
-        self.value(format!("select min(date) from {} where job = $1", self.table::<Task>()), args![job]).await
+    /// When a job's first task began.
+    pub async fn first_task_time(&self, job: &str) -> Result<Option<Time>> {
+        self.value("select min(started_at) from tasks where job = $1 and seq <= $2".into(), args![job, self.seq]).await
     }
 }

@@ -33,6 +33,8 @@ pub struct Site {
     pub dir: tempfile::TempDir,
     /// Where each command's clock starts.
     pub now: String,
+    /// A schema of its own on the server that `RECKON_TEST_POSTGRES` names; without that, SQLite.
+    pub postgres: Option<String>,
 }
 
 #[derive(Debug)]
@@ -48,7 +50,7 @@ impl Site {
     }
 
     pub fn with_config(config: &str) -> Self {
-        let site = Self { dir: tempfile::tempdir().unwrap(), now: NOW.into() };
+        let site = Self { dir: tempfile::tempdir().unwrap(), now: NOW.into(), postgres: postgres_schema() };
         site.write("reckon.toml", config);
         site
     }
@@ -70,7 +72,7 @@ impl Site {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_reckon"));
         command.current_dir(self.dir.path()).env("RECKON_NOW", &self.now).env("RECKON_USER", "tester");
-        command.env_remove("RECKON_LEDGER").args(args);
+        command.env("RECKON_LEDGER", self.postgres.as_deref().unwrap_or_default()).args(args);
         command
     }
 
@@ -83,8 +85,36 @@ impl Site {
     }
 
     pub async fn open(&self) -> Workspace {
-        Workspace::open(self.dir.path(), Clock::starting_at(self.now.parse().unwrap())).await.unwrap()
+        let clock = Clock::starting_at(self.now.parse().unwrap());
+        Workspace::open_with(self.dir.path(), clock, self.postgres.clone()).await.unwrap()
     }
+
+    /// Runs statements on the ledger's database, behind the product's back.
+    pub fn tamper(&self, sql: &str) {
+        let sqlite = || format!("sqlite://{}", Workspace::ledger_path(self.dir.path()).display());
+        execute(self.postgres.clone().unwrap_or_else(sqlite), sql.to_owned());
+    }
+}
+
+fn postgres_schema() -> Option<String> {
+    let server = std::env::var("RECKON_TEST_POSTGRES").ok()?;
+    let schema = format!("site_{}", uuid::Uuid::new_v4().simple());
+    execute(server.clone(), format!("create schema {schema}"));
+    Some(format!("{server}?application_name={schema}&options=-csearch_path%3D{schema}"))
+}
+
+/// On a thread of its own, so that tests with and without a runtime can call it.
+fn execute(url: String, sql: String) {
+    use sqlx::Connection;
+    let run = async move {
+        sqlx::any::install_default_drivers();
+        let mut db = sqlx::AnyConnection::connect(&url).await.unwrap();
+        sqlx::raw_sql(sqlx::AssertSqlSafe(sql)).execute(&mut db).await.unwrap();
+        db.close().await.unwrap();
+    };
+    std::thread::spawn(|| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(run))
+        .join()
+        .unwrap();
 }
 
 impl Output {

@@ -1,5 +1,7 @@
 //! The ledger, the lake and the catalog.
 
+mod ledger;
+
 use reckon::catalog::Catalog;
 use reckon::domain::Source;
 use serde_json::json;
