@@ -9,7 +9,7 @@ pub mod signature;
 mod states;
 mod word;
 
-pub use bet::{Bet, Evidence, Mechanism};
+pub use bet::*;
 pub use experiment::{Change, Experiment, Snapshot};
 pub use ids::*;
 pub use states::*;
