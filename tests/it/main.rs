@@ -4,6 +4,7 @@ mod agent;
 mod analysis;
 mod bets;
 mod deliver;
+mod floors;
 mod gate;
 mod jobs;
 mod memory;
