@@ -1,1 +1,3 @@
-//! Tests of web.
+//! The morning report and the pages.
+
+mod report;
