@@ -33,6 +33,13 @@ impl Moments {
         self.mean += gap * share;
         self.n += other.n;
     }
+
+    /// The same players but one, who had `value`.
+    pub fn without(&self, value: f64) -> Self {
+        let Some(n) = self.n.checked_sub(1).filter(|n| *n > 0) else { return Self::default() };
+        let mean = self.mean - (value - self.mean) / n as f64;
+        Self { n, mean, squares: (self.squares - (value - self.mean) * (value - mean)).max(0.0) }
+    }
 }
 
 /// The moments of two values that are both known for the same players.
@@ -58,5 +65,24 @@ impl Joint {
         self.products += other.products + (other.x.mean - self.x.mean) * (other.y.mean - self.y.mean) * weight;
         self.x.merge(&other.x);
         self.y.merge(&other.y);
+    }
+
+    /// The sum of `y` over the sum of `x`, as a mean with the variance that the delta method gives it.
+    pub fn ratio(&self) -> Option<Moments> {
+        let ratio = Some(self.y.mean / self.x.mean).filter(|ratio| ratio.is_finite())?;
+        Some(Moments { n: self.y.n, mean: ratio, squares: self.squares_about(ratio) / self.x.mean.powi(2) })
+    }
+
+    /// Widened to every player of `all`, taking `x` to be `typical` for those who lack it.
+    pub fn filled(&self, all: &Moments, typical: f64) -> Self {
+        let mut x = self.x;
+        x.merge(&Moments { n: all.n.saturating_sub(self.x.n), mean: typical, squares: 0.0 });
+        let products = self.products + self.x.n as f64 * (self.x.mean - typical) * (self.y.mean - all.mean);
+        Self { x, y: *all, products }
+    }
+
+    /// The centred sum of squares of `y - slope × x`.
+    pub(super) fn squares_about(&self, slope: f64) -> f64 {
+        (self.y.squares - 2.0 * slope * self.products + slope * slope * self.x.squares).max(0.0)
     }
 }
