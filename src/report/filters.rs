@@ -45,6 +45,7 @@ fn add_figures(templates: &mut Environment<'static>) {
     };
     add("whole", |value| format::count(value.round() as i64));
     add("figure", |value| format::figure(value, 4));
+    add("precise", |value| format::figure(value, 6));
     add("exact", |value| value.to_string());
     add("percent", format::percent);
     add("chance", |fraction| match fraction * 100.0 {

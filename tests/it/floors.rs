@@ -37,7 +37,9 @@ fn imports_go_down_the_floors_and_only_the_demo_uses_the_simulator() {
             continue;
         }
         for found in import.captures_iter(&std::fs::read_to_string(entry.path()).unwrap()) {
-            for used in found[1].split(|c: char| !c.is_alphanumeric()).filter(|used| *used != module && floor(used).is_some()) {
+            for used in
+                found[1].split(|c: char| !c.is_alphanumeric()).filter(|used| *used != module && floor(used).is_some())
+            {
                 if floor(used) >= floor(module) || (used == "sim" && !path.starts_with("cli/demo")) {
                     wrong.insert(format!("{} imports {used}", path.display()));
                 }
