@@ -8,6 +8,7 @@ create table proposals (
     author_kind TEXT not null,
     state TEXT not null,
     finding TEXT,
+    rank BIGINT not null,
     game TEXT not null,
     lever TEXT not null,
     "move" TEXT not null,
@@ -15,8 +16,11 @@ create table proposals (
     change TEXT not null,
     reason TEXT not null,
     metric TEXT not null,
+    better TEXT not null,
     low DOUBLE PRECISION not null,
     high DOUBLE PRECISION not null,
+    raw_low DOUBLE PRECISION,
+    raw_high DOUBLE PRECISION,
     min_lift DOUBLE PRECISION not null,
     days BIGINT not null,
     cites TEXT not null,
@@ -31,13 +35,22 @@ create table proposals (
     batch_version BIGINT,
     forecast_low DOUBLE PRECISION,
     forecast_high DOUBLE PRECISION,
+    lift_error DOUBLE PRECISION,
     days_needed BIGINT,
+    guardrails TEXT not null,
     inconclusive_chance DOUBLE PRECISION,
     flags TEXT not null,
     reviews TEXT not null,
+    due_on TEXT,
+    approved_on TEXT,
+    frozen_seq BIGINT,
+    method TEXT,
     experiment TEXT,
+    no_credit TEXT,
     verdict TEXT,
     verdict_note TEXT,
+    too_small BIGINT not null,
+    settlement_version BIGINT,
     lift DOUBLE PRECISION,
     covered BIGINT,
     interval_score DOUBLE PRECISION,
@@ -47,3 +60,8 @@ create table proposals (
 );
 
 create index proposals_by_state on proposals (state, date);
+create index proposals_by_game on proposals (game, lever);
+create index proposals_by_author on proposals (author);
+create index proposals_by_experiment on proposals (experiment);
+create index proposals_by_due_on on proposals (due_on) where due_on is not null;
+create index proposals_by_seq on proposals (seq);
