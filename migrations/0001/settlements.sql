@@ -99,5 +99,5 @@ create index settlements_by_metric on settlements (metric, end_date);
 create index settlements_by_lever on settlements (lever, "move", metric) where lever is not null;
 create index settlements_by_seq on settlements (seq);
 create index settlements_by_superseded on settlements (superseded) where superseded is not null;
-create index experiment_terms_by_standing on experiment_terms (standing, superseded);
+create index experiment_terms_by_standing on experiment_terms (standing, superseded, end_date);
 create index looks_by_superseded on looks (superseded);

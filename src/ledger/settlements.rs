@@ -1,6 +1,7 @@
 //! Settlements, the terms that experiments are held to, and the nightly looks at running ones.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,7 @@ use super::deliveries::EmittedExperiment;
 use super::manifest::BatchFile;
 use super::{Column, Seq, State, Version, View, args, json_column, record};
 use crate::domain::{Better, Date, Decision, Experiment, ExperimentId, GameId, Move, Outcome, Source, words};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::stats::{Estimate, Interval};
 
 pub const VIEWS: &[View] =
@@ -152,8 +153,10 @@ pub struct Basis {
     pub end_date: Date,
     pub snapshot_date: Date,
     pub rules: Rules,
-    /// Labels that every row carries among its warnings.
-    pub labels: Vec<String>,
+    /// The changes to frozen terms that were ignored. Like `by_people`, they are among every row's warnings.
+    pub ignored: Vec<String>,
+    /// Who settled it by hand, and why.
+    pub by_people: Vec<String>,
 }
 
 /// The settings that decide a result.
@@ -252,14 +255,14 @@ impl Settlement {
 impl Terms {
     /// The listed row, with what is frozen as it was frozen, and a settled experiment's end as it was settled.
     pub fn in_force(&self) -> Experiment {
-        let Experiment { control, primary_metric, split, .. } = self.frozen.as_ref().unwrap_or(&self.listed).clone();
+        let Experiment { control, primary_metric, split, .. } = self.plan().clone();
         let end_date = self.basis.as_ref().map_or(self.end_date, |basis| basis.end_date);
         Experiment { end_date, control, primary_metric, split, ..self.listed.clone() }
     }
 
-    /// The end date that was planned before any data was seen.
-    pub fn planned_end(&self) -> Date {
-        self.frozen.as_ref().unwrap_or(&self.listed).end_date
+    /// The experiment as it was planned before any data was seen.
+    pub fn plan(&self) -> &Experiment {
+        self.frozen.as_ref().unwrap_or(&self.listed)
     }
 }
 
@@ -304,6 +307,21 @@ impl State {
         let from: Option<String> = self.value(sql, args![metric, first]).await?;
         let tail = format!("where {VALID_LIFT} and end_date >= $2 and end_date < $3");
         self.select(&tail, args![metric, from.unwrap_or_default(), last]).await
+    }
+
+    pub async fn terms_of(&self, id: &ExperimentId) -> Result<Terms> {
+        let unknown =
+            || Error::refused(format!("there is no experiment {id}")).hint("`reckon experiment list` shows them");
+        self.get(id).await?.ok_or_else(unknown)
+    }
+
+    /// The open experiments whose end date is in this range.
+    pub async fn terms_due(&self, ended: &RangeInclusive<Date>) -> Result<Vec<Terms>> {
+        // As text, a year of more than four digits sorts first.
+        let last = Date::from_ymd_opt(9999, 12, 31).map_or(*ended.end(), |limit| limit.min(*ended.end()));
+        let due = "standing = 'open' and end_date >= $1 and end_date <= $2";
+        let tail = format!("where ({due} and superseded is null) or ({due} and superseded > $3)");
+        self.select(&tail, args![ended.start(), last, self.seq]).await
     }
 
     /// The experiments in this standing, by end date.
