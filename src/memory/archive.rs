@@ -11,6 +11,10 @@ use crate::ledger::State;
 use crate::ledger::memories::{ArchiveKind, Bookmark, Memory};
 use crate::ledger::proposals::Proposal;
 use crate::ledger::settlements::Settlement;
+use crate::ledger::transcripts::{Transcript, Turn, TurnKind};
+
+/// How much of a conversation can be searched. All of it stays in `turns`.
+const CONVERSATION_CHARACTERS: usize = 6_000;
 
 pub(super) fn id(kind: ArchiveKind, name: &str) -> MemoryId {
     format!("{kind}:{name}").into()
@@ -23,6 +27,9 @@ pub(super) async fn changes(state: &State) -> Result<(Vec<Memory>, Option<Bookma
     let settled = state.settlements_among(&experiments).await?.into_iter().into_group_map_by(|row| row.experiment.clone());
     let mut entries: Vec<Memory> = settled.iter().filter_map(|(name, rows)| settlement(name, rows)).collect();
     entries.extend(state.proposals_written_after(bookmark.through).await?.iter().map(bet));
+    for transcript in state.transcripts_ended_after(bookmark.through).await? {
+        entries.push(conversation(&transcript, &state.turns(&transcript.id).await?));
+    }
     let withdrawn = experiments.iter().filter(|name| !settled.contains_key(*name));
     let withdrawn: Vec<MemoryId> = withdrawn.map(|name| id(ArchiveKind::Settlement, name)).collect();
     if entries.is_empty() && withdrawn.is_empty() {
@@ -102,5 +109,21 @@ fn bet(bet: &Proposal) -> Memory {
         date: Some(bet.date),
         cause: format!("the bet is {standing}"),
         ..entry(ArchiveKind::Bet, &bet.id, title, lines.into_iter().chain(reviews).flatten().join("\n"))
+    }
+}
+
+/// Only what the model wrote, conclusions first. Its prompts and its tools' results are on record elsewhere.
+fn conversation(transcript: &Transcript, turns: &[Turn]) -> Memory {
+    let replies = turns.iter().rev().filter(|turn| turn.kind == TurnKind::Reply);
+    let said = replies.flat_map(|turn| {
+        let calls = turn.calls.iter().map(|call| format!("{} {}", call.tool, call.arguments));
+        calls.chain([turn.text.clone()])
+    });
+    let text = transcript.note.iter().cloned().chain(said).filter(|text| !text.is_empty()).join("\n\n");
+    let title = format!("Conversation of {}: {} ({})", transcript.date, transcript.title, transcript.state);
+    Memory {
+        date: Some(transcript.date),
+        cause: format!("the conversation with {} ended", transcript.model),
+        ..entry(ArchiveKind::Transcript, &transcript.id, title, format::clip(&text, CONVERSATION_CHARACTERS))
     }
 }

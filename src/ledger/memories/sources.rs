@@ -5,6 +5,7 @@ use crate::domain::{ExperimentId, GameId, MemoryId, Move, ProposalId};
 use crate::error::Result;
 use crate::ledger::proposals::Proposal;
 use crate::ledger::settlements::Settlement;
+use crate::ledger::transcripts::Transcript;
 use crate::ledger::{Column, Record, Seq, State, args, record};
 
 record! {
@@ -49,6 +50,10 @@ impl State {
 
     pub async fn proposals_written_after(&self, seq: Seq) -> Result<Vec<Proposal>> {
         self.select("where seq > $1", args![seq]).await
+    }
+
+    pub async fn transcripts_ended_after(&self, seq: Seq) -> Result<Vec<Transcript>> {
+        self.select("where seq > $1 and state <> 'running'", args![seq]).await
     }
 
     /// The bound bets, on one move and metric, that named an intermediate metric.
