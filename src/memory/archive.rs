@@ -24,7 +24,7 @@ pub(super) fn id(kind: ArchiveKind, name: &str) -> MemoryId {
 pub(super) async fn changes(state: &State) -> Result<(Vec<Memory>, Option<Bookmark>)> {
     let bookmark = bookmark::find(state, "archive", "").await?;
     let experiments = state.settlements_changed_since(bookmark.through).await?;
-    let settled = state.settlements_among(&experiments).await?.into_iter().into_group_map_by(|row| row.experiment.clone());
+    let settled = state.settlements_of_all(&experiments).await?.into_iter().into_group_map_by(|row| row.experiment.clone());
     let mut entries: Vec<Memory> = settled.iter().filter_map(|(name, rows)| settlement(name, rows)).collect();
     entries.extend(state.proposals_written_after(bookmark.through).await?.iter().map(bet));
     for transcript in state.transcripts_ended_after(bookmark.through).await? {

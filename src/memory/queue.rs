@@ -135,7 +135,7 @@ async fn counts_against_lessons(state: &State, bet: &Proposal) -> Result<bool> {
     if bet.verdict != Some(Verdict::Falsified) {
         return Ok(false);
     }
-    let rows = state.settlements_among(bet.experiment.as_slice()).await?;
+    let rows = state.settlements_of_all(bet.experiment.as_slice()).await?;
     Ok(!rows.iter().any(|row| {
         row.metric == bet.metric
             && bet.variant.as_ref().is_none_or(|variant| *variant == row.variant)

@@ -44,10 +44,6 @@ impl State {
         self.select(&tail, args![lever, r#move, metric]).await
     }
 
-    pub async fn settlements_among(&self, experiments: &[ExperimentId]) -> Result<Vec<Settlement>> {
-        self.select_in("experiment", experiments.iter().map(Column::to_value).collect()).await
-    }
-
     pub async fn proposals_written_after(&self, seq: Seq) -> Result<Vec<Proposal>> {
         self.select("where seq > $1", args![seq]).await
     }

@@ -1,1 +1,10 @@
-//! Tests of memory.
+//! Lessons, their governance, the four layers and search.
+
+mod context;
+mod governance;
+mod import;
+mod lab;
+mod layers;
+mod lessons;
+mod measured;
+mod search;

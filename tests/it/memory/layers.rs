@@ -1,0 +1,56 @@
+//! The view, search and export follow the files and the ledger.
+
+use reckon::domain::BetState;
+use reckon::ledger::proposals::{Proposal, Review};
+use reckon::memory::{self, Query};
+
+use super::lab::{Lab, bet, trial, words};
+use crate::support::NOW;
+
+#[tokio::test]
+async fn an_edited_file_is_found_at_once_and_recorded_as_a_version() {
+    let lab = Lab::new().await;
+    lab.learn().await;
+    lab.site.write("knowledge/charter.md", "\u{feff}# Our rules\r\n\r\nNo lootboxes.\r\n");
+    lab.site.write("knowledge/playbooks/events.md", "Run lootboxes never.");
+    let mut found = lab.ids(words("lootboxes")).await;
+    found.sort();
+    assert_eq!(found, ["charter:portfolio", "playbook:events"]);
+
+    memory::refresh(&lab.workspace).await.unwrap();
+    let rows = lab.site.sql("select claim, version from memories where layer = 'charter'");
+    assert_eq!(rows, [serde_json::json!({"claim": "Our rules", "version": 2})]);
+    let seq = lab.state().await.seq();
+    memory::refresh(&lab.workspace).await.unwrap();
+    assert_eq!(lab.state().await.seq(), seq);
+
+    std::fs::remove_file(lab.site.path("knowledge/playbooks/events.md")).unwrap();
+    assert_eq!(lab.ids(words("lootboxes")).await, ["charter:portfolio"]);
+}
+
+#[tokio::test]
+async fn a_rejected_bet_is_found_as_soon_as_it_exists() {
+    let lab = Lab::new().await;
+    lab.put(&[bet("b1", &[])]).await;
+    assert_eq!(lab.ids(words("volcano")).await, ["bet:b1"]);
+    lab.learn().await;
+
+    let note = Some("the publisher forbids it".to_owned());
+    let reviews = vec![Review { by: "editor".into(), at: NOW.parse().unwrap(), state: BetState::Rejected, note }];
+    lab.put(&[Proposal { state: BetState::Rejected, reviews, ..bet("b1", &[]) }]).await;
+    assert_eq!(lab.ids(Query { tried: true, ..words("have we tried more moves at level 17?") }).await, ["bet:b1"]);
+    lab.site.run(&["kb", "search", "publisher"]).ok().says("moves: 22 -> 26 (rejected)").says("the publisher forbids it");
+}
+
+#[tokio::test]
+async fn all_four_layers_are_in_the_view_and_in_an_export_that_repeats_exactly() {
+    let lab = Lab::new().await;
+    lab.settle(&[trial(1, 4.0)]).await;
+    assert_eq!(lab.site.sql("select distinct layer from memories").len(), 4);
+
+    let export = || lab.site.run(&["kb", "export"]).ok().says("## In zuma, moving level-difficulty down helps").stdout;
+    assert_eq!(export(), export());
+    lab.site.run(&["kb", "export", "kept"]).ok();
+    assert!(lab.site.read("kept/memory-archive.md").contains("## Experiment e1 in zuma"));
+    assert!(lab.site.read("kept/memory-playbook.md").contains("## Dossier: zuma"));
+}
