@@ -144,7 +144,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
         Action::Import { files } => {
             let done = memory::import(workspace, &files, by).await?;
             let added = format::counted(done.added, "new document");
-            return invocation.print(&done, || format!("{added}, {} replaced, {} unchanged", done.replaced, done.unchanged));
+            return invocation
+                .print(&done, || format!("{added}, {} replaced, {} unchanged", done.replaced, done.unchanged));
         }
         Action::Export { folder, layer } => return export(workspace, folder, &layer, invocation).await,
         Action::Add(add) => add.run(workspace, by).await?,
@@ -152,7 +153,6 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
         Action::Retire(Ruling { id, reason }) => memory::retire(workspace, &id, by, reason.as_deref()).await?,
         Action::Promote { id, decline } => memory::promote(workspace, &id, by, !decline).await?,
     };
-    //REACT
     invocation.print(&changed, || format!("{}  {}\n{}", changed.id, changed.claim, changed.cause))
 }
 
@@ -164,10 +164,20 @@ impl Search {
         let hits = memory::search(workspace, &workspace.ledger.state().await?, &query).await?;
         let entry = |hit: &Hit| {
             let line = |text: &str| format::clip(&text.split_whitespace().join(" "), 200);
-            let confidence = hit.confidence.map(|confidence| format!(", confidence {confidence:.2}")).unwrap_or_default();
-            format!("{}  ({}, {}{confidence})\n  {}\n  {}", hit.id, hit.layer, hit.status, line(&hit.claim), line(&hit.basis))
+            let confidence =
+                hit.confidence.map(|confidence| format!(", confidence {confidence:.2}")).unwrap_or_default();
+            format!(
+                "{}  ({}, {}{confidence})\n  {}\n  {}",
+                hit.id,
+                hit.layer,
+                hit.status,
+                line(&hit.claim),
+                line(&hit.basis)
+            )
         };
-        invocation.print(&hits, || if hits.is_empty() { "Nothing found.".into() } else { hits.iter().map(entry).join("\n\n") })
+        invocation.print(&hits, || {
+            if hits.is_empty() { "Nothing found.".into() } else { hits.iter().map(entry).join("\n\n") }
+        })
     }
 }
 
@@ -175,7 +185,12 @@ impl Add {
     async fn run(self, workspace: &Workspace, by: &str) -> Result<Memory> {
         let Self { claim, basis, game, lever, way, metric, direction, evidence } = self;
         let suggestion = Suggestion { claim, basis, game, lever, r#move: way, metric, direction, evidence };
-        memory::suggest(workspace, &suggestion, &Author { name: by.into(), kind: AuthorKind::Person, conversation: None }).await
+        memory::suggest(
+            workspace,
+            &suggestion,
+            &Author { name: by.into(), kind: AuthorKind::Person, conversation: None },
+        )
+        .await
     }
 }
 
@@ -188,13 +203,18 @@ async fn history(workspace: &Workspace, id: &MemoryId, invocation: &Invocation) 
     }
     memory::refresh(workspace).await?;
     let versions = memory::history(&workspace.ledger.state().await?, id).await?;
-    let rows = versions.into_iter().map(|version| Row { memory: version.record, recorded_at: version.recorded_at }).collect_vec();
+    let rows = versions
+        .into_iter()
+        .map(|version| Row { memory: version.record, recorded_at: version.recorded_at })
+        .collect_vec();
     let cells = |Row { memory, recorded_at }: &Row| {
         let confidence = output::maybe(memory.confidence, |confidence| format!("{confidence:.2}"));
         let date = workspace.config.date_at(*recorded_at).to_string();
         vec![memory.version.to_string(), date, memory.status.to_string(), confidence, memory.cause.clone()]
     };
-    invocation.print(&rows, || output::table(&["version", "recorded", "status", "confidence", "cause"], rows.iter().map(cells)))
+    invocation.print(&rows, || {
+        output::table(&["version", "recorded", "status", "confidence", "cause"], rows.iter().map(cells))
+    })
 }
 
 async fn queue(workspace: &Workspace, invocation: &Invocation) -> Result<()> {
@@ -203,13 +223,20 @@ async fn queue(workspace: &Workspace, invocation: &Invocation) -> Result<()> {
         if items.is_empty() {
             return "Nothing waits for a decision.".into();
         }
-        let rows = items.iter().map(|item| vec![item.id.to_string(), item.concern.to_string(), item.claim.clone(), item.reason.clone()]);
+        let rows = items
+            .iter()
+            .map(|item| vec![item.id.to_string(), item.concern.to_string(), item.claim.clone(), item.reason.clone()]);
         let table = output::table(&["id", "concern", "claim", "why"], rows);
         format!("{table}\n\nAnswer with `reckon kb approve ID`, `reckon kb retire ID` or `reckon kb promote ID`.")
     })
 }
 
-async fn export(workspace: &Workspace, folder: Option<PathBuf>, layers: &[Layer], invocation: &Invocation) -> Result<()> {
+async fn export(
+    workspace: &Workspace,
+    folder: Option<PathBuf>,
+    layers: &[Layer],
+    invocation: &Invocation,
+) -> Result<()> {
     memory::refresh(workspace).await?;
     let state = workspace.ledger.state().await?;
     let mut texts = Vec::new();

@@ -24,7 +24,8 @@ pub(super) fn id(kind: ArchiveKind, name: &str) -> MemoryId {
 pub(super) async fn changes(state: &State) -> Result<(Vec<Memory>, Option<Bookmark>)> {
     let bookmark = bookmark::find(state, "archive", "").await?;
     let experiments = state.settlements_changed_since(bookmark.through).await?;
-    let settled = state.settlements_of_all(&experiments).await?.into_iter().into_group_map_by(|row| row.experiment.clone());
+    let settled =
+        state.settlements_of_all(&experiments).await?.into_iter().into_group_map_by(|row| row.experiment.clone());
     let mut entries: Vec<Memory> = settled.iter().filter_map(|(name, rows)| settlement(name, rows)).collect();
     entries.extend(state.proposals_written_after(bookmark.through).await?.iter().map(bet));
     for transcript in state.transcripts_ended_after(bookmark.through).await? {
@@ -87,7 +88,8 @@ fn result_line(row: &Settlement) -> String {
 
 fn bet(bet: &Proposal) -> Memory {
     let standing = bet.verdict.map_or_else(|| bet.state.to_string(), |verdict| verdict.to_string());
-    let title = format!("Bet on {}, {} {}, {}: {} ({standing})", bet.game, bet.lever, bet.r#move, bet.target, bet.change);
+    let title =
+        format!("Bet on {}, {} {}, {}: {} ({standing})", bet.game, bet.lever, bet.r#move, bet.target, bet.change);
     let (low, high) = (format::lift(bet.low), format::lift(bet.high));
     let reviews = bet.reviews.iter().map(|review| {
         let note = review.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();

@@ -69,7 +69,12 @@ pub async fn context(workspace: &Workspace, state: &State, request: &ContextRequ
     context.add_list(LESSONS, &lessons, lesson_line, request.tokens);
     if let Some(game) = &request.game {
         let tried = state.latest_tried(game, MOST_TRIED).await?;
-        context.add_list(TRIED, &tried, |entry| format!("- [{}] {}\n", entry.id, format::clip(&entry.claim, 200)), request.tokens);
+        context.add_list(
+            TRIED,
+            &tried,
+            |entry| format!("- [{}] {}\n", entry.id, format::clip(&entry.claim, 200)),
+            request.tokens,
+        );
     }
     Ok(context)
 }

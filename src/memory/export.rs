@@ -9,7 +9,8 @@ use crate::ledger::State;
 
 pub async fn export(state: &State, layer: Layer) -> Result<String> {
     let mut memories = state.memories_in(layer).await?;
-    memories.sort_by(|a, b| (a.is_retired(), &a.scope, &a.lever, &a.id).cmp(&(b.is_retired(), &b.scope, &b.lever, &b.id)));
+    memories
+        .sort_by(|a, b| (a.is_retired(), &a.scope, &a.lever, &a.id).cmp(&(b.is_retired(), &b.scope, &b.lever, &b.id)));
     let heading = match layer {
         Layer::Charter => "Charter",
         Layer::Playbook => "Playbooks and dossiers",

@@ -45,7 +45,9 @@ pub struct Author {
 /// Puts a suggestion through the write gate. One that is known already makes no second lesson:
 /// a person's words replace the old ones, and a model's change nothing.
 pub async fn suggest(workspace: &Workspace, suggestion: &Suggestion, author: &Author) -> Result<Memory> {
-    let one_line = |text: &str| text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).join(" ");
+    let one_line = |text: &str| {
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).join(" ")
+    };
     let words = &Suggested {
         by: author.name.clone(),
         kind: author.kind,
@@ -75,7 +77,8 @@ fn admit(config: &Config, suggestion: &Suggestion, words: &Suggested) -> Result<
     }
     let given = |text: Option<&str>| text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
     let (lever, metric) = (given(suggestion.lever.as_deref()), given(suggestion.metric.as_deref()));
-    let scope = given(suggestion.game.as_deref()).map_or(PORTFOLIO.into(), |game| canonical_game(config, &game).to_owned());
+    let scope =
+        given(suggestion.game.as_deref()).map_or(PORTFOLIO.into(), |game| canonical_game(config, &game).to_owned());
     if [lever.as_ref(), metric.as_ref(), Some(&scope)].iter().flatten().any(|name| name.len() > 200) {
         problems.push("the name of a game, lever or metric is over 200 bytes".into());
     }
@@ -88,7 +91,8 @@ fn admit(config: &Config, suggestion: &Suggestion, words: &Suggested) -> Result<
             Some(Memory { scope: Some(scope), lever, metric, ..Memory::new(id, Layer::Lesson, "", "") })
         }
         _ => {
-            problems.push("a lesson about a move needs all of lever, move, metric and direction (helps or harms)".into());
+            problems
+                .push("a lesson about a move needs all of lever, move, metric and direction (helps or harms)".into());
             None
         }
     };
@@ -154,7 +158,10 @@ pub async fn promote(workspace: &Workspace, id: &MemoryId, by: &str, accept: boo
             return amend(workspace, &state, declined, &format!("kept out of the playbooks by {by}")).await;
         }
         if lesson.status != MemoryStatus::Active {
-            return Err(Error::refused(format!("only an active lesson can be promoted, and {id} is {}", lesson.status)));
+            return Err(Error::refused(format!(
+                "only an active lesson can be promoted, and {id} is {}",
+                lesson.status
+            )));
         }
         let home = queue::home(&lesson);
         let is_new = lesson.promoted_to.is_none();

@@ -119,7 +119,8 @@ fn drafts(path: &Path) -> Result<Vec<(usize, Result<Draft, String>)>> {
     let bytes = std::fs::read(path).context(|| path.display())?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     let lines = || (1..).zip(text.lines());
-    if let Some((line, _)) = lines().find(|(_, line)| line.contains('\0') || is_malformed && line.contains('\u{fffd}')) {
+    if let Some((line, _)) = lines().find(|(_, line)| line.contains('\0') || is_malformed && line.contains('\u{fffd}'))
+    {
         return Ok(vec![(line, Err("this is not UTF-8 text; save the file as UTF-8".into()))]);
     }
     if text.trim().is_empty() {
@@ -129,15 +130,18 @@ fn drafts(path: &Path) -> Result<Vec<(usize, Result<Draft, String>)>> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         return Ok(vec![(1, Ok(Draft::from_markdown(&stem, &text.replace("\r\n", "\n"))))]);
     }
-    Ok(lines().filter(|(_, line)| !line.trim().is_empty()).map(|(number, line)| (number, Draft::from_json(line))).collect())
+    Ok(lines()
+        .filter(|(_, line)| !line.trim().is_empty())
+        .map(|(number, line)| (number, Draft::from_json(line)))
+        .collect())
 }
 
 impl Draft {
     fn from_json(line: &str) -> Result<Self, String> {
-        let object: Map<String, Value> = serde_json::from_str(line).map_err(|error| {
-            format!("not one JSON object with id, title and text (at column {})", error.column())
-        })?;
-        let mut fields: HashMap<String, Value> = object.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect();
+        let object: Map<String, Value> = serde_json::from_str(line)
+            .map_err(|error| format!("not one JSON object with id, title and text (at column {})", error.column()))?;
+        let mut fields: HashMap<String, Value> =
+            object.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect();
         let mut field = |name: &str| match fields.remove(name) {
             None | Some(Value::Null) => Ok(None),
             Some(Value::String(text)) => Ok(Some(text.replace('\0', "\u{fffd}"))),
@@ -155,11 +159,16 @@ impl Draft {
 
     /// The id is the file's name and the title its first heading, unless front matter gives them.
     fn from_markdown(stem: &str, text: &str) -> Self {
-        let mut events = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter().peekable();
-        let front = events.next_if(|(event, range)| range.start == 0 && matches!(event, Event::Start(Tag::MetadataBlock(_))));
+        let mut events =
+            Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter().peekable();
+        let front =
+            events.next_if(|(event, range)| range.start == 0 && matches!(event, Event::Start(Tag::MetadataBlock(_))));
         let front = front.map_or("", |(_, range)| &text[range]);
         let field = |name: &str| {
-            let (_, value) = front.lines().filter_map(|line| line.split_once(':')).find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+            let (_, value) = front
+                .lines()
+                .filter_map(|line| line.split_once(':'))
+                .find(|(key, _)| key.eq_ignore_ascii_case(name))?;
             Some(value.trim().trim_matches(['"', '\'']).to_owned())
         };
         let heading: String = events
@@ -182,11 +191,16 @@ impl Draft {
 
     fn into_memory(self, config: &Config) -> Result<Memory, String> {
         let (id, title, text) = (self.id.trim(), self.title.trim(), self.text.trim());
-        let [game, lever] = [&self.game, &self.lever].map(|name| name.as_deref().map(str::trim).filter(|name| !name.is_empty()));
+        let [game, lever] =
+            [&self.game, &self.lever].map(|name| name.as_deref().map(str::trim).filter(|name| !name.is_empty()));
         if id.is_empty() {
             return Err("the id is empty".into());
         }
-        if [Some(id), game, lever].iter().flatten().any(|name| name.len() > NAME_BYTES || name.contains(char::is_control)) {
+        if [Some(id), game, lever]
+            .iter()
+            .flatten()
+            .any(|name| name.len() > NAME_BYTES || name.contains(char::is_control))
+        {
             return Err(format!("an id, game or lever must be one line of at most {NAME_BYTES} bytes"));
         }
         if let Some((prefix, _)) = id.split_once(':').filter(|(prefix, _)| RESERVED.contains(prefix)) {
@@ -196,7 +210,8 @@ impl Draft {
             return Err(format!("the document is over {} MiB; split it", TEXT_BYTES >> 20));
         }
         let first_line = || text.lines().next().map(|line| format::clip(line, 80));
-        let title = if title.is_empty() { first_line().ok_or("the title and the text are both empty")? } else { title.into() };
+        let title =
+            if title.is_empty() { first_line().ok_or("the title and the text are both empty")? } else { title.into() };
         Ok(Memory {
             kind: Some(ArchiveKind::Document),
             scope: game.map(|game| canonical_game(config, game).into()),

@@ -54,7 +54,8 @@ impl<'a> Shelf<'a> {
             Some(file) => self.workspace.defaults.read(file)?,
             None => "Nobody has described this game yet, so assume nothing about its genre or audience.".into(),
         };
-        let page = self.page(dossier_id(game), &format!("Dossier: {game}"), &facts(&self.workspace.config, game), &text);
+        let page =
+            self.page(dossier_id(game), &format!("Dossier: {game}"), &facts(&self.workspace.config, game), &text);
         Ok(Memory { scope: Some(game.into()), sources: file.into_iter().collect(), ..page })
     }
 
@@ -137,7 +138,10 @@ fn settings(config: &Config) -> String {
     let losses = config.guardrails.iter().map(|(metric, loss)| format!("{metric} may lose {}", format::percent(*loss)));
     let worth = format::figure(config.min_lift(star) * 100.0, 3);
     bullets([
-        ("North star", format!("{star}; {} is better, and a lift under {worth}% is not worth having", config.better(star))),
+        (
+            "North star",
+            format!("{star}; {} is better, and a lift under {worth}% is not worth having", config.better(star)),
+        ),
         ("Guardrails", losses.format("; ").to_string()),
         ("Allowed levers", bounds.levers.join(", ")),
         ("Largest move of a parameter", format::percent(bounds.largest_move)),
@@ -162,5 +166,9 @@ fn facts(config: &Config, name: &str) -> String {
 
 /// A Markdown list of the items that have a value.
 pub(super) fn bullets(items: impl IntoIterator<Item = (&'static str, String)>) -> String {
-    items.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("- {name}: {value}")).join("\n")
+    items
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| format!("- {name}: {value}"))
+        .join("\n")
 }

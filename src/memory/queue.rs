@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{bookmark, knowledge, tokens};
 use crate::config::Config;
-use crate::domain::{Date, Layer, MemoryId, MemoryStatus, Outcome, Verdict, format, words};
+use crate::domain::{Date, Layer, MemoryId, MemoryStatus, Verdict, format, words};
 use crate::error::Result;
 use crate::ledger::memories::{Bookmark, Memory, PORTFOLIO, Question};
 use crate::ledger::outbox::{Notice, NoticeKind};
@@ -113,7 +113,8 @@ pub async fn question_cited(workspace: &Workspace, state: &State) -> Result<Effe
     let asked = state.questions_from(&bets.iter().map(|bet| &bet.id).collect_vec()).await?;
     let asked = asked.into_iter().into_group_map_by(|question| question.bet.clone());
     for bet in &bets {
-        if !counts_against_lessons(state, bet).await? {
+        // A win that was too small falsifies a bet, but agrees with the lessons behind it.
+        if bet.verdict != Some(Verdict::Falsified) || bet.too_small {
             asked.get(&bet.id).into_iter().flatten().for_each(|question| effects.remove(question));
             continue;
         }
@@ -130,19 +131,6 @@ pub async fn question_cited(workspace: &Workspace, state: &State) -> Result<Effe
     Ok(effects)
 }
 
-/// A win that was too small falsifies a bet, but agrees with the lessons behind it.
-async fn counts_against_lessons(state: &State, bet: &Proposal) -> Result<bool> {
-    if bet.verdict != Some(Verdict::Falsified) {
-        return Ok(false);
-    }
-    let rows = state.settlements_of_all(bet.experiment.as_slice()).await?;
-    Ok(!rows.iter().any(|row| {
-        row.metric == bet.metric
-            && bet.variant.as_ref().is_none_or(|variant| *variant == row.variant)
-            && row.result == Outcome::Win
-    }))
-}
-
 fn notice(lesson: &Memory, bet: &Proposal, date: Date) -> Notice {
     let id = &lesson.id;
     Notice {
@@ -150,6 +138,9 @@ fn notice(lesson: &Memory, bet: &Proposal, date: Date) -> Notice {
         kind: NoticeKind::NeedsPerson,
         date,
         title: format!("Bet {} was falsified, and it relied on {id}", bet.id),
-        text: format!("{} Keep it with `reckon kb approve {id}`, or drop it with `reckon kb retire {id}`.", lesson.claim),
+        text: format!(
+            "{} Keep it with `reckon kb approve {id}`, or drop it with `reckon kb retire {id}`.",
+            lesson.claim
+        ),
     }
 }

@@ -73,7 +73,8 @@ pub async fn search(workspace: &Workspace, state: &State, query: &Query) -> Resu
     let mut memories: HashMap<MemoryId, Memory> =
         stored.into_iter().chain(unrecorded.written).map(|memory| (memory.id.clone(), memory)).collect();
     let hits = ranked.into_iter().filter_map(|(id, score)| {
-        let Memory { layer, claim, basis, scope, lever, r#move, metric, evidence, confidence, status, .. } = memories.remove(&id)?;
+        let Memory { layer, claim, basis, scope, lever, r#move, metric, evidence, confidence, status, .. } =
+            memories.remove(&id)?;
         let basis = passage(basis, &terms);
         Some(Hit { id, layer, claim, basis, scope, lever, r#move, metric, evidence, confidence, status, score })
     });
@@ -82,11 +83,14 @@ pub async fn search(workspace: &Workspace, state: &State, query: &Query) -> Resu
 
 impl Query {
     fn admits(&self, game: Option<&str>, facet: &Facet) -> bool {
-        let same = |wanted: &str, name: &Option<String>| name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(wanted));
+        let same =
+            |wanted: &str, name: &Option<String>| name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(wanted));
         game.is_none_or(|game| same(game, &facet.scope) || same(PORTFOLIO, &facet.scope))
             && self.layer.is_none_or(|layer| layer == facet.layer)
             && self.lever.as_ref().is_none_or(|lever| same(lever, &facet.lever))
-            && self.status.map_or(self.with_retired || facet.status != MemoryStatus::Retired, |status| status == facet.status)
+            && self
+                .status
+                .map_or(self.with_retired || facet.status != MemoryStatus::Retired, |status| status == facet.status)
             && (!self.tried || matches!(facet.kind, Some(ArchiveKind::Bet | ArchiveKind::Settlement)))
     }
 }

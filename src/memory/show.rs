@@ -60,7 +60,9 @@ pub async fn show(workspace: &Workspace, state: &State, id: &MemoryId) -> Result
     let bets = state.proposals_that_cite(id).await?.into_iter();
     Ok(Shown {
         experiments,
-        cited_by: bets.map(|bet| Citation { bet: bet.id, author: bet.author, state: bet.state, verdict: bet.verdict }).collect(),
+        cited_by: bets
+            .map(|bet| Citation { bet: bet.id, author: bet.author, state: bet.state, verdict: bet.verdict })
+            .collect(),
         loaded_by: state.recalls_of(id, RECALLS_SHOWN).await?,
         questions: state.questions_about(id).await?,
         memory,
@@ -79,7 +81,8 @@ fn steps(config: &Config, lesson: &Memory, trials: &[Trial]) -> Vec<Step> {
     let mut is_born = lesson.suggested.is_some();
     let step = |(index, trial): (usize, &&Trial)| {
         is_born |= lesson.direction.is_some_and(|direction| trial.shows(direction));
-        let standing = (index + STEPS_REPLAYED >= trials.len()).then(|| Standing::of(config, &unruled, &trials[..=index], None));
+        let standing =
+            (index + STEPS_REPLAYED >= trials.len()).then(|| Standing::of(config, &unruled, &trials[..=index], None));
         Step {
             experiment: trial.experiment.clone(),
             game: trial.game.clone(),
@@ -110,7 +113,8 @@ impl Shown {
             format!("{} by {}: {}{verdict}", bet.bet, bet.author, bet.state)
         };
         let question = |question: &Question| {
-            let answer = question.answered_by.as_ref().map_or("waits for a person".into(), |by| format!("answered by {by}"));
+            let answer =
+                question.answered_by.as_ref().map_or("waits for a person".into(), |by| format!("answered by {by}"));
             format!("{}, falsified on {}: {answer}", question.bet, question.date)
         };
         let recall = |recall: &Recall| format!("{} ({}), version {}", recall.conversation, recall.task, recall.version);
@@ -118,7 +122,10 @@ impl Shown {
         let more = (earlier > 0).then(|| format::counted(earlier, "earlier experiment"));
         [
             format!("{}\n\n{}\n\n{}", self.memory.claim, self.memory.basis, facts(&self.memory)),
-            section("Experiments", more.into_iter().chain(self.experiments.iter().skip(earlier).map(Step::line)).collect()),
+            section(
+                "Experiments",
+                more.into_iter().chain(self.experiments.iter().skip(earlier).map(Step::line)).collect(),
+            ),
             section("Cited by", self.cited_by.iter().map(citation).collect()),
             section("Questioned by", self.questions.iter().map(question).collect()),
             section("Loaded by", self.loaded_by.iter().map(recall).collect()),
@@ -153,7 +160,12 @@ pub(super) fn facts(memory: &Memory) -> String {
         ("evidence", memory.evidence.iter().join("")),
         ("confidence", memory.confidence.map(|confidence| format!("{confidence:.2}")).unwrap_or_default()),
         ("shrunk lift", memory.lift.map(format::lift).unwrap_or_default()),
-        ("shown by", support.map(|(some, all)| format!("{some} of {}", format::counted(all as usize, "experiment"))).unwrap_or_default()),
+        (
+            "shown by",
+            support
+                .map(|(some, all)| format!("{some} of {}", format::counted(all as usize, "experiment")))
+                .unwrap_or_default(),
+        ),
         ("sources", memory.sources.join(", ")),
         ("suggested by", memory.suggested.iter().map(|words| &words.by).join("")),
         ("decision", memory.ruling.iter().join("")),

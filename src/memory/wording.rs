@@ -25,8 +25,9 @@ const AGING: &str = r"(?ix)
     | 昨天 | 昨日 | 今天 | 上周 | 本周 | 上个月 | 本月
     | \d+(?:\.\d+)?\s*(?: % | percent | 个百分点 | 万 ) | (?-u:\b)0\.\d+ | \d{1,3}(?:,\d{3})+ | [$¥€£]\s*\d+";
 
-static PATTERNS: LazyLock<[Regex; 3]> =
-    LazyLock::new(|| [STRONG, AGING, r"\p{Cf}"].map(|pattern| Regex::new(pattern).expect("the patterns are constants")));
+static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    [STRONG, AGING, r"\p{Cf}"].map(|pattern| Regex::new(pattern).expect("the patterns are constants"))
+});
 
 /// Every reason to refuse these words.
 pub(super) fn problems(claim: &str, basis: &str, evidence: EvidenceLevel) -> Vec<String> {
@@ -40,7 +41,8 @@ pub(super) fn problems(claim: &str, basis: &str, evidence: EvidenceLevel) -> Vec
             continue;
         }
         let text: String = invisible.replace_all(text, "").nfkc().collect();
-        let found = |pattern: &Regex| pattern.find_iter(&text).map(|word| format!("{:?}", word.as_str())).unique().join(", ");
+        let found =
+            |pattern: &Regex| pattern.find_iter(&text).map(|word| format!("{:?}", word.as_str())).unique().join(", ");
         let (strong, aging) = (found(strong), found(aging));
         if evidence < EvidenceLevel::Mechanism && !strong.is_empty() {
             problems.push(format!("the {part} says {strong}, which is stronger than an {evidence} supports"));

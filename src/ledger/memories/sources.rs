@@ -32,7 +32,8 @@ const HAS_KEY: &str = r#"is_primary = 1 and game is not null and lever is not nu
 impl State {
     pub async fn keys_touched_after(&self, seq: Seq) -> Result<Vec<Touched>> {
         let select = format!(r#"select experiment, game, lever, "move", metric from settlements where {HAS_KEY}"#);
-        let sql = format!("{select} and seq > $1 and seq <= $2 union {select} and superseded > $3 and superseded <= $4");
+        let sql =
+            format!("{select} and seq > $1 and seq <= $2 union {select} and superseded > $3 and superseded <= $4");
         let kinds = Touched::COLUMNS.iter().map(|(_, kind)| *kind).collect();
         let rows = self.ledger.fetch(sql, args![seq, self.seq, seq, self.seq], kinds).await?;
         rows.into_iter().map(Touched::from_values).collect()
@@ -54,7 +55,8 @@ impl State {
 
     /// The bound bets, on one move and metric, that named an intermediate metric.
     pub async fn proposals_with_mechanism(&self, lever: &str, r#move: Move, metric: &str) -> Result<Vec<Proposal>> {
-        let tail = r#"where mechanism is not null and experiment is not null and lever = $1 and "move" = $2 and metric = $3"#;
+        let tail =
+            r#"where mechanism is not null and experiment is not null and lever = $1 and "move" = $2 and metric = $3"#;
         self.select(tail, args![lever, r#move, metric]).await
     }
 

@@ -85,7 +85,11 @@ impl Builder {
     }
 }
 
-pub(super) fn encode<'a>(memories: impl Iterator<Item = &'a Memory>, written_after: Seq, through: Seq) -> (Segment, Vec<Page>) {
+pub(super) fn encode<'a>(
+    memories: impl Iterator<Item = &'a Memory>,
+    written_after: Seq,
+    through: Seq,
+) -> (Segment, Vec<Page>) {
     let (mut builder, mut documents, mut size) = (Builder::default(), Vec::new(), 0);
     let mut numbers: HashMap<Facet, u32> = HashMap::new();
     for memory in memories.sorted_unstable_by_key(|memory| &memory.id) {
@@ -108,7 +112,8 @@ pub(super) fn page_of(term: &str, pages: u32) -> u32 {
 
 pub(super) fn documents(segment: &Segment) -> Vec<Document<'_>> {
     let mut reader = Reader(&segment.documents.0);
-    std::iter::from_fn(|| Some(Document { id: reader.bytes()?, length: reader.number()?, facet: reader.number()? })).collect()
+    std::iter::from_fn(|| Some(Document { id: reader.bytes()?, length: reader.number()?, facet: reader.number()? }))
+        .collect()
 }
 
 /// The number of each document that has `term`, with the term's count there.

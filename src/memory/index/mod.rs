@@ -51,7 +51,9 @@ pub(super) async fn rank(
 
     for segment in segments {
         let numbers = terms.keys().map(|term| codec::page_of(term, segment.pages)).unique();
-        let keys = numbers.map(|number| Page { segment: segment.through, number, postings: Blob::default() }.key()).collect_vec();
+        let keys = numbers
+            .map(|number| Page { segment: segment.through, number, postings: Blob::default() }.key())
+            .collect_vec();
         let pages = state.get_many::<Page>(&keys).await?;
         if pages.len() < keys.len() {
             return Err(Error::failed("a page of the search index is missing from the ledger")

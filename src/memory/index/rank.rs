@@ -54,7 +54,8 @@ pub(super) fn best(
 ) -> Vec<(MemoryId, f64)> {
     let mut tallies: Vec<Tally> = parts.iter().map(Tally::new).collect();
     let live = tallies.iter().flat_map(|tally| tally.documents.iter().zip(&tally.live)).filter(|(_, live)| **live);
-    let (count, length) = live.fold((0.0, 0.0), |(count, sum), (document, _)| (count + 1.0, sum + f64::from(document.length)));
+    let (count, length) =
+        live.fold((0.0, 0.0), |(count, sum), (document, _)| (count + 1.0, sum + f64::from(document.length)));
     let mean_length = f64::max(length / count, 1.0);
 
     for (term, repeats) in terms {
@@ -64,7 +65,8 @@ pub(super) fn best(
         for (tally, postings) in tallies.iter_mut().zip(postings) {
             for (number, frequency) in postings {
                 let (frequency, length) = (f64::from(frequency), f64::from(tally.documents[number].length));
-                tally.scores[number] += weight * frequency * (K1 + 1.0) / (frequency + K1 * (1.0 - B + B * length / mean_length));
+                tally.scores[number] +=
+                    weight * frequency * (K1 + 1.0) / (frequency + K1 * (1.0 - B + B * length / mean_length));
             }
         }
     }

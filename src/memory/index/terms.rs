@@ -37,13 +37,18 @@ fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    text.nfkd().filter(|character| !('\u{300}'..='\u{36f}').contains(character)).nfc().flat_map(char::to_lowercase).collect()
+    text.nfkd()
+        .filter(|character| !('\u{300}'..='\u{36f}').contains(character))
+        .nfc()
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// Calls `each` with every token of `text`, not yet stemmed.
 pub(super) fn tokenize(text: &str, mut each: impl FnMut(&str, Token)) {
     let text = fold(text);
-    let is_separator = |character: char| !character.is_alphanumeric() && (character.is_ascii() || !is_combining_mark(character));
+    let is_separator =
+        |character: char| !character.is_alphanumeric() && (character.is_ascii() || !is_combining_mark(character));
     for mut rest in text.split(is_separator) {
         while let Some(first) = rest.chars().next() {
             let end = rest.find(|character| is_unspaced(character) != is_unspaced(first)).unwrap_or(rest.len());

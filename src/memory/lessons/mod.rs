@@ -164,7 +164,8 @@ fn settings(config: &Config) -> String {
 fn events<'a>(trials: &[Trial], touched: &'a [(String, ExperimentId)]) -> BTreeMap<&'a str, String> {
     const NAMED: usize = 3;
     let valid: HashSet<(&str, &str)> = trials.iter().map(|trial| (&*trial.game, &*trial.experiment)).collect();
-    let restated: HashSet<&str> = trials.iter().filter(|trial| trial.version > 1).map(|trial| &*trial.experiment).collect();
+    let restated: HashSet<&str> =
+        trials.iter().filter(|trial| trial.version > 1).map(|trial| &*trial.experiment).collect();
     let mut scopes: BTreeMap<&str, BTreeSet<(&str, &str)>> = BTreeMap::new();
     for (game, experiment) in touched {
         let what = match (valid.contains(&(&**game, &**experiment)), restated.contains(&**experiment)) {

@@ -22,7 +22,8 @@ const CHINESE: [(&str, &str); 14] = [
 ];
 
 pub(super) fn claim(language: Language, lesson: &Memory) -> String {
-    let [scope, lever, metric] = [&lesson.scope, &lesson.lever, &lesson.metric].map(|word| word.as_deref().unwrap_or(""));
+    let [scope, lever, metric] =
+        [&lesson.scope, &lesson.lever, &lesson.metric].map(|word| word.as_deref().unwrap_or(""));
     let (way, direction) = (lesson.r#move.unwrap_or(Move::Up), lesson.direction.unwrap_or(Direction::Helps));
     match language {
         Language::En => {
@@ -47,11 +48,16 @@ pub(super) fn basis(language: Language, supporting: usize, experiments: usize, i
     let shown = match (supporting, experiments > supporting) {
         (0, _) => ("No valid experiment shows it.", "没有有效的实验支持这一结论。"),
         (1, false) => ("A single controlled experiment showed it.", "一次对照实验得到这一结果。"),
-        (1, true) => ("One controlled experiment showed it; the rest did not.", "一次对照实验得到这一结果，其余实验没有。"),
+        (1, true) => {
+            ("One controlled experiment showed it; the rest did not.", "一次对照实验得到这一结果，其余实验没有。")
+        }
         (_, false) => ("Each of several controlled experiments showed it.", "多次对照实验都得到这一结果。"),
-        (_, true) => ("Several controlled experiments showed it, though not all.", "多次对照实验得到这一结果，但并非全部。"),
+        (_, true) => {
+            ("Several controlled experiments showed it, though not all.", "多次对照实验得到这一结果，但并非全部。")
+        }
     };
-    let explained = (" The intermediate metric named beforehand moved as predicted.", "事先指定的中间指标也如预期变化。");
+    let explained =
+        (" The intermediate metric named beforehand moved as predicted.", "事先指定的中间指标也如预期变化。");
     let pick = |(english, chinese)| if language == Language::Zh { chinese } else { english };
     [pick(shown), if is_explained { pick(explained) } else { "" }].concat()
 }

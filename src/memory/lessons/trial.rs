@@ -74,7 +74,8 @@ fn combine(variants: &[Settlement]) -> Option<Estimate> {
 async fn explained(state: &State, family: &Family) -> Result<HashSet<ExperimentId>> {
     let bets = state.proposals_with_mechanism(&family.lever, family.r#move, &family.metric).await?;
     let experiments = bets.iter().filter_map(|bet| bet.experiment.clone()).collect_vec();
-    let rows = state.settlements_of_all(&experiments).await?.into_iter().into_group_map_by(|row| row.experiment.clone());
+    let rows =
+        state.settlements_of_all(&experiments).await?.into_iter().into_group_map_by(|row| row.experiment.clone());
     let moved = bets.iter().filter_map(|bet| {
         let (experiment, mechanism) = (bet.experiment.as_ref()?, bet.mechanism.as_ref()?);
         let as_named = |row: &Settlement| {

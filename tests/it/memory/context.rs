@@ -17,7 +17,10 @@ async fn every_task_has_a_whole_playbook_with_steps_gates_and_dead_ends() {
     for task in ["triage", "levels", "traffic", "monetisation", "changes", "sceptic", "host", "settlement", "pitch"] {
         let context = load(&lab, task, None, 12_000).await;
         let loaded: Vec<_> = context.loaded.iter().map(|page| (&*page.id, page.clipped)).collect();
-        assert_eq!(loaded, [("charter:portfolio", false), (&format!("playbook:{task}"), false), ("dossier:zuma", false)]);
+        assert_eq!(
+            loaded,
+            [("charter:portfolio", false), (&format!("playbook:{task}"), false), ("dossier:zuma", false)]
+        );
         for text in ["North star: revenue", "## Steps", "## Gates", "## Dead ends", "hard on purpose: 10, 20"] {
             assert!(context.text.contains(text), "{task} lacks {text}");
         }
@@ -32,7 +35,9 @@ async fn lessons_are_those_in_scope_and_in_use_with_the_topic_first() {
     lab.settle(&[trial(1, 5.0), trial(2, 5.0), about("reward", trial(3, 3.0)), in_game("other", trial(6, 5.0))]).await;
     lab.settle(&fluke).await;
 
-    for (topic, order) in [(None, ["level-difficulty", "reward"]), (Some("bigger rewards"), ["reward", "level-difficulty"])] {
+    for (topic, order) in
+        [(None, ["level-difficulty", "reward"]), (Some("bigger rewards"), ["reward", "level-difficulty"])]
+    {
         let context = load(&lab, "levels", topic, 12_000).await;
         let lines = context.text.lines().filter(|line| line.starts_with("- [lesson:"));
         assert_eq!(lines.map(|line| line.split(' ').nth(5).unwrap()).collect::<Vec<_>>(), order);
@@ -55,7 +60,10 @@ async fn no_budget_is_ever_passed_and_long_pages_cannot_crowd_lessons_out() {
         }
         if budget >= 3_000 {
             let layers: Vec<_> = context.loaded.iter().map(|item| (item.layer, item.clipped)).take(4).collect();
-            assert_eq!(layers, [(Layer::Charter, true), (Layer::Playbook, true), (Layer::Playbook, true), (Layer::Lesson, false)]);
+            assert_eq!(
+                layers,
+                [(Layer::Charter, true), (Layer::Playbook, true), (Layer::Playbook, true), (Layer::Lesson, false)]
+            );
         }
     }
     assert_eq!(lab.queue().await.iter().filter(|(_, concern)| *concern == Concern::OverBudget).count(), 3);

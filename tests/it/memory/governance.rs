@@ -35,11 +35,26 @@ async fn question(lab: &Lab, bet: Proposal) {
 #[test]
 fn the_write_gate_refuses_strong_words_and_what_ages() {
     let site = Site::new();
-    let add = |claim: &str, more: &[&str]| site.run(&[&["kb", "add", claim, "--basis", "Seen in play tests."], more].concat());
-    for claim in ["It is SIGNIFICANT.", "Hints always help", "This proves it", "降低难度显著提升留存", "奖励必然有效", "它ａｌｗａｙｓ有效"] {
+    let add = |claim: &str, more: &[&str]| {
+        site.run(&[&["kb", "add", claim, "--basis", "Seen in play tests."], more].concat())
+    };
+    for claim in [
+        "It is SIGNIFICANT.",
+        "Hints always help",
+        "This proves it",
+        "降低难度显著提升留存",
+        "奖励必然有效",
+        "它ａｌｗａｙｓ有效",
+    ] {
         add(claim, &[]).exits(3).says("stronger than an inference");
     }
-    for claim in ["Retention rose 3.2%", "It broke on 2026-03-01", "Players left yesterday", "3月1日留存下降", "It has 12,000 players"] {
+    for claim in [
+        "Retention rose 3.2%",
+        "It broke on 2026-03-01",
+        "Players left yesterday",
+        "3月1日留存下降",
+        "It has 12,000 players",
+    ] {
         add(claim, &["--evidence", "mechanism"]).exits(3).says("dates and figures age");
     }
     add(&"word ".repeat(100), &[]).exits(3).says("over 300 characters");
@@ -54,7 +69,8 @@ fn the_write_gate_refuses_strong_words_and_what_ages() {
 #[test]
 fn a_person_adds_approves_and_retires_and_history_gives_each_cause() {
     let site = Site::new();
-    let add = || site.run(&["kb", "add", "Timers annoy new players", "--basis", "Reviews say so.", "--json"]).ok().json();
+    let add =
+        || site.run(&["kb", "add", "Timers annoy new players", "--basis", "Reviews say so.", "--json"]).ok().json();
     let id = add()["id"].as_str().unwrap().to_owned();
     assert_eq!(add()["version"], 1, "the same words make no second lesson");
     site.run(&["kb", "queue"]).ok().says(&id).says("suggested");
@@ -108,7 +124,8 @@ async fn a_falsified_bet_questions_what_it_cited_unless_it_was_a_small_win() {
     let lab = Lab::new().await;
     lab.settle(&[trial(1, 4.0)]).await;
     let lesson = lab.helps().await;
-    let falsified = Proposal { state: BetState::Settled, verdict: Some(Verdict::Falsified), ..bet("b1", &[&lesson.id]) };
+    let falsified =
+        Proposal { state: BetState::Settled, verdict: Some(Verdict::Falsified), ..bet("b1", &[&lesson.id]) };
 
     question(&lab, falsified.clone()).await;
     assert_eq!(lab.queue().await, [(lesson.id.clone(), Concern::Questioned)]);

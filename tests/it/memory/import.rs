@@ -13,7 +13,8 @@ fn found(site: &Site, query: &str) -> Vec<Value> {
 fn ids_are_kept_and_a_second_import_changes_only_what_changed() {
     let site = Site::new();
     let import = |text: &str| {
-        let lines = [json!({"id": "007", "title": "One", "text": text}), json!({"ID": 8, "Text": "wombat", "extra": []})];
+        let lines =
+            [json!({"id": "007", "title": "One", "text": text}), json!({"ID": 8, "Text": "wombat", "extra": []})];
         site.write("notes.jsonl", format!("\u{feff}{}\r\n\r\n{}", lines[0], lines[1]));
         site.run(&["kb", "import", "notes.jsonl", "--json"]).ok().json()
     };

@@ -39,7 +39,11 @@ async fn a_rejected_bet_is_found_as_soon_as_it_exists() {
     let reviews = vec![Review { by: "editor".into(), at: NOW.parse().unwrap(), state: BetState::Rejected, note }];
     lab.put(&[Proposal { state: BetState::Rejected, reviews, ..bet("b1", &[]) }]).await;
     assert_eq!(lab.ids(Query { tried: true, ..words("have we tried more moves at level 17?") }).await, ["bet:b1"]);
-    lab.site.run(&["kb", "search", "publisher"]).ok().says("moves: 22 -> 26 (rejected)").says("the publisher forbids it");
+    lab.site
+        .run(&["kb", "search", "publisher"])
+        .ok()
+        .says("moves: 22 -> 26 (rejected)")
+        .says("the publisher forbids it");
 }
 
 #[tokio::test]

@@ -14,11 +14,13 @@ use crate::support::public_data;
 async fn simulate(idle_games: usize, real_games: usize) {
     let mut random = rand::rngs::StdRng::seed_from_u64(1);
     let idle = (0..idle_games).map(|game| (format!("idle{game}"), Move::Down, 0.0));
-    let real = (0..real_games).flat_map(|game| [(Move::Down, 3.0), (Move::Up, -3.0)].map(|(way, z)| (format!("real{game}"), way, z)));
+    let real = (0..real_games)
+        .flat_map(|game| [(Move::Down, 3.0), (Move::Up, -3.0)].map(|(way, z)| (format!("real{game}"), way, z)));
     let mut rows = Vec::new();
     for (game, way, z) in idle.chain(real) {
         for day in 0..5 {
-            let row = trial(day + 5 * i64::from(way == Move::Up), z + random.sample::<f64, _>(rand_distr::StandardNormal));
+            let row =
+                trial(day + 5 * i64::from(way == Move::Up), z + random.sample::<f64, _>(rand_distr::StandardNormal));
             rows.push(Settlement { r#move: Some(way), ..in_game(&game, row) });
         }
     }
@@ -27,11 +29,15 @@ async fn simulate(idle_games: usize, real_games: usize) {
 
     let lessons = lab.lessons().await;
     let of = |kind: &'static str| lessons.iter().filter(move |lesson| lesson.scope.as_ref().unwrap().starts_with(kind));
-    let is_true = |lesson: &&Memory| (lesson.r#move == Some(Move::Down)) == (lesson.direction == Some(Direction::Helps));
+    let is_true =
+        |lesson: &&Memory| (lesson.r#move == Some(Move::Down)) == (lesson.direction == Some(Direction::Helps));
     let (flukes, flukes_retired) = (of("idle").count(), of("idle").filter(|lesson| lesson.is_retired()).count());
-    let (truths, truths_retired) = (of("real").filter(is_true).count(), of("real").filter(is_true).filter(|lesson| lesson.is_retired()).count());
+    let (truths, truths_retired) =
+        (of("real").filter(is_true).count(), of("real").filter(is_true).filter(|lesson| lesson.is_retired()).count());
     let contrary = of("real").filter(|lesson| !is_true(lesson) && !lesson.is_retired()).count();
-    println!("flukes retired: {flukes_retired} of {flukes}; true lessons retired: {truths_retired} of {truths}; contrary: {contrary}");
+    println!(
+        "flukes retired: {flukes_retired} of {flukes}; true lessons retired: {truths_retired} of {truths}; contrary: {contrary}"
+    );
     assert!(flukes > idle_games / 10 && flukes_retired * 10 >= flukes * 9);
     assert!(truths * 100 >= real_games * 2 * 99 && truths_retired * 50 <= truths);
     assert_eq!(contrary, 0);

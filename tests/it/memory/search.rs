@@ -59,7 +59,9 @@ async fn english_is_stemmed_and_rare_words_and_titles_weigh_more() {
 async fn punctuation_is_harmless() {
     let lab = Lab::new().await;
     lab.put(&[document("a", "quokka")]).await;
-    for query in ["\"quokka", "quokka*", "-quokka", "--quokka", "(quokka) AND", "quokka'; --", "%quokka_\\", "「quokka」？"] {
+    for query in
+        ["\"quokka", "quokka*", "-quokka", "--quokka", "(quokka) AND", "quokka'; --", "%quokka_\\", "「quokka」？"]
+    {
         let hits = lab.site.run(&["kb", "search", query, "--limit", "1", "--json"]).ok().json();
         assert_eq!(hits[0]["id"], "a", "{query}");
     }
