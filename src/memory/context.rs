@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::budget::{cut, tokens};
 use super::knowledge::{self, Shelf};
 use super::search::{Query, search};
-use crate::domain::{GameId, Layer, MemoryId, MemoryStatus, format};
+use crate::domain::{AuthorKind, GameId, Layer, MemoryId, MemoryStatus, format};
 use crate::error::Result;
 use crate::ledger::memories::{Memory, Recall};
 use crate::ledger::{Effects, State};
@@ -125,7 +125,13 @@ async fn lessons(workspace: &Workspace, state: &State, request: &ContextRequest)
         Some(game) => state.lessons_of(game).await?,
         None => state.memories_in(Layer::Lesson).await?,
     };
-    lessons.retain(|lesson| !lesson.is_retired());
+    // A model's own untested suggestion must not come back to it as knowledge.
+    let is_hearsay = |lesson: &Memory| {
+        lesson.status == MemoryStatus::Candidate
+            && lesson.supporting == Some(0)
+            && lesson.suggested.as_ref().is_some_and(|words| words.kind != AuthorKind::Person)
+    };
+    lessons.retain(|lesson| !lesson.is_retired() && !is_hearsay(lesson));
     let mut scores = HashMap::new();
     if let Some(topic) = request.topic.as_ref().filter(|_| lessons.len() > 1) {
         let (text, game) = (format::clip(topic, 2_000), request.game.clone());

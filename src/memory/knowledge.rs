@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use arrow::array::AsArray;
 use itertools::Itertools;
 
+use crate::catalog::Catalog;
 use crate::config::Config;
-use crate::domain::{GameId, Layer, MemoryId, format};
+use crate::domain::{Date, GameId, Layer, MemoryId, Source, format};
 use crate::error::Result;
 use crate::ledger::State;
 use crate::ledger::memories::{Memory, PORTFOLIO};
@@ -126,6 +128,15 @@ pub(super) async fn changes(
         Memory { cause: cause.into(), config_version, ..page }.after(old.as_ref())
     });
     Ok((changed.collect(), stored.into_values().collect()))
+}
+
+pub(super) async fn games_reported(workspace: &Workspace, state: &State, date: Date) -> Result<BTreeSet<String>> {
+    let catalog = Catalog::open(workspace, state).await?;
+    let tier = [Source::Games, Source::Placements, Source::Levels].into_iter().find(|tier| catalog.has_rows(*tier));
+    let Some(tier) = tier else { return Ok(BTreeSet::new()) };
+    let rows = catalog.read(tier, date..=date).await?;
+    let games = rows.batches.iter().filter_map(|batch| batch.column_by_name("game")?.as_string_opt::<i32>());
+    Ok(games.flatten().flatten().map(Into::into).collect())
 }
 
 fn stems(workspace: &Workspace, folder: &str) -> Result<BTreeSet<String>> {

@@ -18,8 +18,13 @@ pub(super) struct Unrecorded {
 
 impl Unrecorded {
     pub async fn find(workspace: &Workspace, state: &State) -> Result<Self> {
+        Self::with_games(workspace, state, BTreeSet::new()).await
+    }
+
+    /// Each of `games` gets a dossier too, as do those that the settings or the archive name.
+    pub async fn with_games(workspace: &Workspace, state: &State, mut games: BTreeSet<String>) -> Result<Self> {
         let (mut written, bookmark) = archive::changes(state).await?;
-        let mut games: BTreeSet<String> = written.iter().filter_map(|memory| memory.scope.clone()).collect();
+        games.extend(written.iter().filter_map(|memory| memory.scope.clone()));
         games.extend(workspace.config.games.keys().map(ToString::to_string));
         let (pages, removed) = knowledge::changes(workspace, state, games).await?;
         written.extend(pages);

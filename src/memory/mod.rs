@@ -38,7 +38,8 @@ use crate::workspace::Workspace;
 /// Reconsiders the lessons whose settlements have changed, and keeps the mirrors and the index up.
 pub async fn learn(workspace: &Workspace, state: &State, night: Date) -> Result<Effects> {
     let mut effects = lessons::learn(workspace, state, night).await?;
-    effects.extend(mirror::Unrecorded::find(workspace, state).await?.effects(state));
+    let games = knowledge::games_reported(workspace, state, night).await?;
+    effects.extend(mirror::Unrecorded::with_games(workspace, state, games).await?.effects(state));
     effects.extend(index::fold(state).await?);
     Ok(effects)
 }

@@ -104,9 +104,8 @@ pub(super) fn task(lesson: &Memory) -> &'static str {
 /// verdict is restated. It moves no confidence: the bet's experiment has already counted on its own key.
 pub async fn question_cited(workspace: &Workspace, state: &State) -> Result<Effects> {
     let bookmark = bookmark::find(state, "questions", "").await?;
-    let mut bets = state.proposals_written_after(bookmark.through).await?;
+    let bets = state.citing_proposals_written_after(bookmark.through).await?;
     let mut effects = state.effects();
-    bets.retain(|bet| !bet.cites.is_empty());
     if bets.is_empty() {
         return Ok(effects);
     }

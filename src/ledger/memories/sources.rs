@@ -49,6 +49,10 @@ impl State {
         self.select("where seq > $1", args![seq]).await
     }
 
+    pub async fn citing_proposals_written_after(&self, seq: Seq) -> Result<Vec<Proposal>> {
+        self.select("where seq > $1 and cites <> '[]'", args![seq]).await
+    }
+
     pub async fn transcripts_ended_after(&self, seq: Seq) -> Result<Vec<Transcript>> {
         self.select("where seq > $1 and state <> 'running'", args![seq]).await
     }

@@ -134,7 +134,8 @@ pub(super) async fn learn(workspace: &Workspace, state: &State, night: Date) -> 
         }
     }
     let mut effects = state.effects();
-    if changed.is_empty() {
+    // The bookmark also moves past settlements that have no key, so that no night reads them again.
+    if changed.is_empty() && state.settlements_changed_since(bookmark.through).await?.is_empty() {
         return Ok(effects);
     }
 

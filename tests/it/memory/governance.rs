@@ -4,7 +4,7 @@ use reckon::domain::MemoryStatus::{Active, Candidate, Retired};
 use reckon::domain::{AuthorKind, BetState, EvidenceLevel, Move, Verdict};
 use reckon::error::Kind;
 use reckon::ledger::proposals::Proposal;
-use reckon::memory::{self, Author, Concern, Direction, Suggestion};
+use reckon::memory::{self, Author, Concern, ContextRequest, Direction, Suggestion};
 
 use super::lab::{Lab, bet, trial};
 use crate::support::Site;
@@ -91,6 +91,9 @@ async fn a_models_suggestion_pools_with_the_experiments_and_never_moves_the_less
     let suggested = memory::suggest(&lab.workspace, &easier_helps(), &model()).await.unwrap();
     assert_eq!((suggested.status, suggested.confidence), (Candidate, None));
     assert_eq!(suggested.sources, ["transcript:c1"]);
+    let request = ContextRequest { task: "levels".into(), game: Some("zuma".into()), topic: None, tokens: 9_000 };
+    let context = memory::context(&lab.workspace, &lab.state().await, &request).await.unwrap();
+    assert!(!context.text.contains(&suggested.claim), "an untested suggestion is not fed back");
 
     lab.settle(&[trial(1, -0.5)]).await;
     let retired = lab.helps().await;

@@ -1,11 +1,11 @@
 //! The view, search and export follow the files and the ledger.
 
-use reckon::domain::BetState;
+use reckon::domain::{BetState, Source};
 use reckon::ledger::proposals::{Proposal, Review};
 use reckon::memory::{self, Query};
 
 use super::lab::{Lab, bet, trial, words};
-use crate::support::NOW;
+use crate::support::{NOW, publish};
 
 #[tokio::test]
 async fn an_edited_file_is_found_at_once_and_recorded_as_a_version() {
@@ -26,6 +26,14 @@ async fn an_edited_file_is_found_at_once_and_recorded_as_a_version() {
 
     std::fs::remove_file(lab.site.path("knowledge/playbooks/events.md")).unwrap();
     assert_eq!(lab.ids(words("lootboxes")).await, ["charter:portfolio"]);
+}
+
+#[tokio::test]
+async fn a_game_that_reports_gets_a_dossier() {
+    let lab = Lab::new().await;
+    publish(&lab.workspace, "2026-03-01", &[(Source::Games, "date,game,players\n2026-03-01,tiles,100")]).await;
+    lab.learn().await;
+    assert_eq!(lab.ids(words("tiles")).await, ["dossier:tiles"]);
 }
 
 #[tokio::test]
