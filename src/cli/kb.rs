@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
 use serde_json::json;
 use strum::VariantArray;
 
 use super::{Actor, Invocation, output};
-use crate::domain::{AuthorKind, EvidenceLevel, GameId, Layer, MemoryId, MemoryStatus, Move, format};
+use crate::domain::{AuthorKind, EvidenceLevel, GameId, Layer, MemoryId, MemoryStatus, Move, Time, Word, format};
 use crate::error::{Context, Result};
 use crate::memory::{self, Author, Direction, Hit, Memory, Query, Suggestion};
 use crate::workspace::Workspace;
@@ -61,7 +62,7 @@ enum Action {
         /// Write a file for each layer here, instead of printing
         folder: Option<PathBuf>,
         /// Only this layer; may be repeated
-        #[arg(long)]
+        #[arg(long, value_parser = word::<Layer>(), ignore_case = true)]
         layer: Vec<Layer>,
     },
 }
@@ -76,14 +77,14 @@ struct Search {
     /// Only what is about this game, and the portfolio's lessons
     #[arg(long)]
     game: Option<GameId>,
-    /// Only this layer: charter, playbook, lesson or archive
-    #[arg(long)]
+    /// Only this layer
+    #[arg(long, value_parser = word::<Layer>(), ignore_case = true)]
     layer: Option<Layer>,
     /// Only what is about this lever
     #[arg(long)]
     lever: Option<String>,
-    /// Only this status: candidate, active or retired
-    #[arg(long)]
+    /// Only this status
+    #[arg(long, value_parser = word::<MemoryStatus>(), ignore_case = true)]
     status: Option<MemoryStatus>,
     /// Include what is retired
     #[arg(long)]
@@ -109,17 +110,17 @@ struct Add {
     /// With --move, --metric and --direction, lets experiments confirm or retire the lesson
     #[arg(long)]
     lever: Option<String>,
-    /// Which way the lever goes: up or down
-    #[arg(long = "move", value_name = "MOVE")]
+    /// Which way the lever goes
+    #[arg(long = "move", value_name = "MOVE", value_parser = word::<Move>(), ignore_case = true)]
     way: Option<Move>,
     /// The metric that the move bears on
     #[arg(long)]
     metric: Option<String>,
-    /// Whether the move helps the metric or harms it
-    #[arg(long)]
+    /// What the move does to the metric
+    #[arg(long, value_parser = word::<Direction>(), ignore_case = true)]
     direction: Option<Direction>,
-    /// inference, observation or mechanism [default: inference]
-    #[arg(long)]
+    /// How well it is supported [default: inference]
+    #[arg(long, value_parser = word::<EvidenceLevel>(), ignore_case = true)]
     evidence: Option<EvidenceLevel>,
 }
 
@@ -129,6 +130,11 @@ struct Ruling {
     /// Why, for the record
     #[arg(long, alias = "note")]
     reason: Option<String>,
+}
+
+/// Reads one of a closed set of words, which the help and the error then list.
+fn word<T: VariantArray + Word + Clone + Send + Sync>() -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(T::VARIANTS.iter().map(Word::as_str)).try_map(|text| T::from_word(&text).ok_or("unknown"))
 }
 
 pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
@@ -199,7 +205,7 @@ async fn history(workspace: &Workspace, id: &MemoryId, invocation: &Invocation) 
     struct Row {
         #[serde(flatten)]
         memory: Memory,
-        recorded_at: crate::domain::Time,
+        recorded_at: Time,
     }
     memory::refresh(workspace).await?;
     let versions = memory::history(&workspace.ledger.state().await?, id).await?;

@@ -77,6 +77,8 @@ fn admit(config: &Config, suggestion: &Suggestion, words: &Suggested) -> Result<
     }
     let given = |text: Option<&str>| text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
     let (lever, metric) = (given(suggestion.lever.as_deref()), given(suggestion.metric.as_deref()));
+    let allowed = |lever: &str| config.boundaries.levers.iter().find(|known| known.eq_ignore_ascii_case(lever));
+    let lever = lever.map(|lever| allowed(&lever).cloned().unwrap_or(lever));
     let scope =
         given(suggestion.game.as_deref()).map_or(PORTFOLIO.into(), |game| canonical_game(config, &game).to_owned());
     if [lever.as_ref(), metric.as_ref(), Some(&scope)].iter().flatten().any(|name| name.len() > 200) {

@@ -118,6 +118,7 @@ fn drafts(path: &Path) -> Result<Vec<(usize, Result<Draft, String>)>> {
     }
     let bytes = std::fs::read(path).context(|| path.display())?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
     let lines = || (1..).zip(text.lines());
     if let Some((line, _)) = lines().find(|(_, line)| line.contains('\0') || is_malformed && line.contains('\u{fffd}'))
     {
@@ -128,7 +129,10 @@ fn drafts(path: &Path) -> Result<Vec<(usize, Result<Draft, String>)>> {
     }
     if is_markdown {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        return Ok(vec![(1, Ok(Draft::from_markdown(&stem, &text.replace("\r\n", "\n"))))]);
+        return Ok(vec![(1, Ok(Draft::from_markdown(&stem, &text)))]);
+    }
+    if text.trim_start().starts_with('[') {
+        return whole("this is a JSON array; put one object on each line, as `jq -c '.[]'` does");
     }
     Ok(lines()
         .filter(|(_, line)| !line.trim().is_empty())

@@ -65,6 +65,8 @@ fn every_bad_line_is_named_and_nothing_is_imported() {
 
     site.write("latin.md", b"# Title\ncaf\xe9");
     site.run(&["kb", "import", "latin.md"]).exits(3).says("latin.md:2  this is not UTF-8");
+    site.write("array.json", "[\n{}\n]");
+    site.run(&["kb", "import", "array.json"]).exits(3).says("JSON array");
     site.write("slides.pdf", "%PDF");
     site.run(&["kb", "import", "slides.pdf"]).exits(3).says("only Markdown");
 }
