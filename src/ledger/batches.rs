@@ -1,8 +1,11 @@
 //! Batches: each date's standing, and every version that was offered for it.
 
+use std::collections::BTreeMap;
+
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use super::{State, View, args, record};
+use super::{Record, State, Version, View, args, record};
 use crate::domain::{BatchState, Date, GameId, Source};
 use crate::error::Result;
 
@@ -97,6 +100,28 @@ impl State {
     pub async fn as_of(&self, date: Date) -> Result<Self> {
         let sql = "select min(seq) from batches where date > $1 and state = 'published'";
         Ok(self.value::<Option<i64>>(sql.into(), args![date]).await?.map_or(self.clone(), |later| self.at(later - 1)))
+    }
+
+    /// What had been published by `date`: the ledger before any later-dated batch, and before any
+    /// correction or retraction recorded after both `date` and the day its latest batch first came.
+    pub async fn published_by(&self, date: Date, zone: Tz) -> Result<Self> {
+        let versions = self.versions::<Batch>("state <> 'refused'", Vec::new()).await?;
+        let (visible, later) = versions.split_at(versions.iter().take_while(|row| row.record.date <= date).count());
+        let recorded = |row: &Version<Batch>| row.recorded_at.with_timezone(&zone).date_naive();
+        let mut first: BTreeMap<Date, &Version<Batch>> = BTreeMap::new();
+        for row in visible {
+            first.entry(row.record.date).or_insert(row);
+        }
+        let last_day = first.values().next_back().map_or(date, |row| recorded(row).max(date));
+        let is_revision = |row: &Version<Batch>| first.get(&row.record.date).is_some_and(|first| first.seq < row.seq);
+        let hidden = visible.iter().find(|row| is_revision(row) && recorded(row) > last_day).or(later.first());
+        Ok(hidden.map_or_else(|| self.clone(), |row| self.at(row.seq - 1)))
+    }
+
+    pub async fn waivers_on(&self, date: Date) -> Result<Vec<Waiver>> {
+        let mut waivers: Vec<Waiver> = self.select("where date = $1", args![date]).await?;
+        waivers.sort_by_cached_key(Record::key);
+        Ok(waivers)
     }
 
     pub async fn batch(&self, date: Date) -> Result<Option<Batch>> {

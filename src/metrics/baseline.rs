@@ -3,11 +3,11 @@
 use chrono::Datelike;
 use polars::prelude::{DataFrame, Expr, IntoLazy, NULL, PolarsResult, RollingOptionsFixedWindow, col, df, lit, when};
 
-use super::{Kind, Panel, Point};
+use super::{Definition, Kind, Panel, Series};
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::domain::{Date, add_days};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ledger::batches::BaselineReset;
 
 /// A baseline uses no more than this many days before its own.
@@ -34,13 +34,17 @@ pub struct Baseline {
 
 /// Fills in each point's `holiday`, `weekday_factor` and `baseline`. For a full history behind a
 /// day, the panel must begin [`HISTORY_DAYS`] before it.
-pub async fn baseline(catalog: &Catalog, mut panel: Panel) -> Result<Panel> {
-    if panel.series.is_empty() {
-        return Ok(panel);
+pub async fn baseline(catalog: &Catalog, panel: Panel) -> Result<Panel> {
+    baselines(catalog, vec![panel]).await?.pop().ok_or_else(|| Error::failed("a panel was lost"))
+}
+
+/// The same for several panels, for little more than the cost of one.
+pub async fn baselines(catalog: &Catalog, mut panels: Vec<Panel>) -> Result<Vec<Panel>> {
+    if panels.iter().all(|panel| panel.series.is_empty()) {
+        return Ok(panels);
     }
-    let (config, mut resets) = (catalog.workspace().config.clone(), catalog.state().all::<BaselineReset>().await?);
-    resets.retain(|reset| reset.source == panel.definition.source && panel.definition.columns.contains(&reset.field));
-    tokio::task::spawn_blocking(move || fill(&mut panel, &config, &resets).map(|()| panel)).await?
+    let (config, resets) = (catalog.workspace().config.clone(), catalog.state().all::<BaselineReset>().await?);
+    tokio::task::spawn_blocking(move || fill(&mut panels, &config, &resets).map(|()| panels)).await?
 }
 
 /// Every series end to end, a row for each calendar day. A gap longer than any window lies between
@@ -69,33 +73,35 @@ impl Grid {
     }
 }
 
-fn fill(panel: &mut Panel, config: &Config, resets: &[BaselineReset]) -> Result<()> {
-    let (mut grid, mut rows) = (Grid::default(), Vec::new());
-    for series in &mut panel.series {
-        let launched = config.games.get(&series.game).and_then(|game| game.launched);
-        let settled = launched.map_or(Date::MIN, |day| add_days(day.0, LAUNCH_DAYS));
-        let resets: Vec<Date> =
-            resets.iter().filter(|reset| reset.game == series.game).map(|reset| reset.date).collect();
-        let mut previous = None;
-        for point in &mut series.points {
-            point.holiday = config.is_holiday(point.date);
-            previous = previous.filter(|day| !resets.iter().any(|reset| day < reset && *reset <= point.date));
-            let is_guide = !point.holiday && point.date >= settled;
-            rows.push(grid.push(previous, point.date, is_guide.then_some(point.value)));
-            previous = Some(point.date);
+fn fill(panels: &mut [Panel], config: &Config, resets: &[BaselineReset]) -> Result<()> {
+    let (mut grid, mut points) = (Grid::default(), Vec::new());
+    for Panel { definition, series } in panels {
+        for Series { game, points: days, .. } in series {
+            let launched = config.games.get(game).and_then(|game| game.launched);
+            let settled = launched.map_or(Date::MIN, |day| add_days(day.0, LAUNCH_DAYS));
+            let resets = resets.iter().filter(|reset| reset.game == *game && reset.source == definition.source);
+            let resets: Vec<_> = resets.filter(|reset| definition.columns.contains(&reset.field)).collect();
+            let mut previous = None;
+            for point in days {
+                point.holiday = config.is_holiday(point.date);
+                previous = previous.filter(|day| !resets.iter().any(|reset| *day < reset.date && reset.date <= point.date));
+                let is_guide = !point.holiday && point.date >= settled;
+                let row = grid.push(previous, point.date, is_guide.then_some(point.value));
+                previous = Some(point.date);
+                points.push((row, point, &*definition));
+            }
         }
     }
 
-    let (frame, kind) = (roll(grid)?, panel.definition.kind);
+    let frame = roll(grid)?;
     let column = |name| frame.column(name)?.f64();
     let (factors, levels, differences) = (column("factor")?, column("level")?, column("difference")?);
-    for (point, row) in panel.series.iter_mut().flat_map(|series| &mut series.points).zip(rows) {
+    for (row, point, definition) in points {
         point.weekday_factor = factors.get(row).unwrap_or(1.0);
         point.baseline = levels.get(row).zip(differences.get(row)).map(|(level, difference)| {
             let expected = level * point.weekday_factor;
             let observed = SPREAD_PER_DIFFERENCE * difference * point.weekday_factor;
-            let is_count = panel.definition.numerator == "players";
-            let sampled = sampling_noise(kind, is_count, expected, point);
+            let sampled = sampling_noise(definition, expected, point.denominator);
             Baseline { expected, spread: observed.max(sampled).max(LEAST_SPREAD * expected.abs()) }
         });
     }
@@ -137,10 +143,10 @@ fn roll(grid: Grid) -> PolarsResult<DataFrame> {
 }
 
 /// Binomial for a share and Poisson for a count of players. The noise of an amount cannot be known from its mean.
-fn sampling_noise(kind: Kind, is_count: bool, expected: f64, point: &Point) -> f64 {
-    match kind {
-        Kind::Share => ((expected * (1.0 - expected)).max(1.0 / point.denominator) / point.denominator).sqrt(),
-        Kind::Total if is_count => expected.max(1.0).sqrt(),
+fn sampling_noise(definition: &Definition, expected: f64, trials: f64) -> f64 {
+    match definition.kind {
+        Kind::Share => ((expected * (1.0 - expected)).max(1.0 / trials) / trials).sqrt(),
+        Kind::Total if definition.numerator == "players" => expected.max(1.0).sqrt(),
         Kind::Total | Kind::Ratio => 0.0,
     }
 }

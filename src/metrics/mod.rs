@@ -8,6 +8,6 @@ mod definition;
 mod expression;
 mod panel;
 
-pub use baseline::{Baseline, HISTORY_DAYS, baseline};
+pub use baseline::{Baseline, HISTORY_DAYS, baseline, baselines};
 pub use definition::{Definition, Kind};
 pub use panel::{Panel, Point, Series, game_panel, panel};
