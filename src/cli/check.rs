@@ -53,7 +53,9 @@ fn text(Preview { version, standing, sources }: &Preview) -> String {
         parts.push(format!("{}:\n  {lines}", counted(version.warnings.len(), "warning")));
     }
     match (standing, version.state) {
-        (Some(same), _) => parts.push(format!("These files are version {} of batch {date}, which is {}.", same.version, same.state)),
+        (Some(same), _) => {
+            parts.push(format!("These files are version {} of batch {date}, which is {}.", same.version, same.state))
+        }
         (None, BatchState::Published) => {
             parts.push(format!("Batch {date} is sound. `reckon nightly --date {date}` publishes it."));
         }
@@ -65,14 +67,17 @@ fn text(Preview { version, standing, sources }: &Preview) -> String {
 fn describe(source: &SourcePreview, date: Date) -> String {
     let mut facts = vec![counted(source.rows as usize, "row")];
     facts.extend(source.games.map(|games| counted(games, "game")));
-    facts.extend(source.dates.map(|(first, last)| if first == last { first.to_string() } else { format!("{first} to {last}") }));
+    facts.extend(
+        source.dates.map(|(first, last)| if first == last { first.to_string() } else { format!("{first} to {last}") }),
+    );
     let mut lines = vec![format!("{} ({}): {}", source.source, source.files.join(", "), facts.join(", "))];
     if let Some(first) = source.first_rows.first() {
         let rows = source.first_rows.iter().map(|row| row.values().map(output::cell).collect());
         lines.push(output::table(&first.keys().map(String::as_str).collect_vec(), rows));
     }
     let show = |total: f64| if total.fract() == 0.0 { count(total as i64) } else { figure(total, 8) };
-    let totals = source.source.columns().iter().filter_map(|column| Some((column.name, *source.totals.get(column.name)?)));
+    let totals =
+        source.source.columns().iter().filter_map(|column| Some((column.name, *source.totals.get(column.name)?)));
     let totals = totals.map(|(name, total)| format!("{name} {}", show(total))).join("; ");
     lines.extend((!totals.is_empty()).then(|| format!("Totals for {date}: {totals}")));
     lines.join("\n")

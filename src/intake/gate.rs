@@ -64,7 +64,8 @@ pub(super) struct Examined {
 
 pub(super) async fn examine(workspace: &Workspace, state: &State, offer: &Offer) -> Result<Examined> {
     let date = offer.inbox.date;
-    let Contents { tables, units, files, problems, warnings } = Box::pin(read::contents(workspace, &offer.inbox)).await?;
+    let Contents { tables, units, files, problems, warnings } =
+        Box::pin(read::contents(workspace, &offer.inbox)).await?;
     let damaged: BTreeSet<_> = problems.iter().filter_map(|problem| problem.source).collect();
     let offered = Offered { date, tables, files, damaged, has_units: units.is_some() };
     let mut faults: Vec<_> = problems.into_iter().map(|problem| Fault::of(Nature::Broken, problem)).collect();
@@ -91,7 +92,12 @@ pub(super) async fn examine(workspace: &Workspace, state: &State, offer: &Offer)
 }
 
 /// What the lake would hold with these rows, and the views over that, with the batch's own rows as `batch_<source>`.
-async fn plan(current: &Catalog, offered: &Offered, aside: &Aside, units: Option<Units>) -> Result<(Revision, Catalog)> {
+async fn plan(
+    current: &Catalog,
+    offered: &Offered,
+    aside: &Aside,
+    units: Option<Units>,
+) -> Result<(Revision, Catalog)> {
     let (workspace, state, tables) = (current.workspace(), current.state(), offered.without(aside)?);
     let candidate = Candidate { date: offered.date, tables: tables.clone(), units };
     let revision = Box::pin(Revision::plan(&workspace.lake, state, candidate)).await?;

@@ -89,7 +89,14 @@ impl Sound {
 }
 
 /// Withdraws the date's published batch. Rows that it had replaced become current again.
-pub async fn retract(workspace: &Workspace, state: &State, date: Date, token: Seq, by: &str, reason: &str) -> Result<Effects> {
+pub async fn retract(
+    workspace: &Workspace,
+    state: &State,
+    date: Date,
+    token: Seq,
+    by: &str,
+    reason: &str,
+) -> Result<Effects> {
     let versions = state.batch_versions(date).await?;
     let batch = state.batch(date).await?.filter(|batch| batch.state == BatchState::Published);
     let batch = batch.ok_or_else(|| Error::refused(format!("no batch is published for {date}")))?;

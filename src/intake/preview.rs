@@ -69,7 +69,9 @@ fn totals(source: Source, table: &RecordBatch, date: Date) -> Result<BTreeMap<&'
     let (day, mut totals) = (rows::dated(table, &(date..=date), true)?, BTreeMap::new());
     for spec in source.columns() {
         if let Some(column) = day.column_by_name(spec.name).filter(|column| column.data_type().is_numeric()) {
-            totals.extend(sum(cast(column, &DataType::Float64)?.as_primitive::<Float64Type>()).map(|sum| (spec.name, sum)));
+            totals.extend(
+                sum(cast(column, &DataType::Float64)?.as_primitive::<Float64Type>()).map(|sum| (spec.name, sum)),
+            );
         }
     }
     Ok(totals)

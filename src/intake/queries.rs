@@ -67,7 +67,8 @@ impl Query {
         let first = spans.map(|(first, _)| first).fold(offered.date, Date::min);
         match self.run(preview, first, offered.date).await {
             Err(error) if error.kind == Kind::Refused => {
-                let mut fault = Fault::new(Nature::Broken, rule, error.message, "fix the query, or the data it stumbles on");
+                let mut fault =
+                    Fault::new(Nature::Broken, rule, error.message, "fix the query, or the data it stumbles on");
                 fault.problem.file = Some(self.path.clone());
                 Ok(Err(fault))
             }

@@ -104,7 +104,7 @@ impl State {
 
     /// What had been published by `date`: the ledger before any later-dated batch, and before any
     /// correction or retraction recorded after both `date` and the day its latest batch first came.
-    pub async fn published_by(&self, date: Date, zone: Tz) -> Result<Self> {
+    pub async fn as_of_in(&self, date: Date, zone: Tz) -> Result<Self> {
         let versions = self.versions::<Batch>("state <> 'refused'", Vec::new()).await?;
         let (visible, later) = versions.split_at(versions.iter().take_while(|row| row.record.date <= date).count());
         let recorded = |row: &Version<Batch>| row.recorded_at.with_timezone(&zone).date_naive();

@@ -84,7 +84,8 @@ fn fill(panels: &mut [Panel], config: &Config, resets: &[BaselineReset]) -> Resu
             let mut previous = None;
             for point in days {
                 point.holiday = config.is_holiday(point.date);
-                previous = previous.filter(|day| !resets.iter().any(|reset| *day < reset.date && reset.date <= point.date));
+                previous =
+                    previous.filter(|day| !resets.iter().any(|reset| *day < reset.date && reset.date <= point.date));
                 let is_guide = !point.holiday && point.date >= settled;
                 let row = grid.push(previous, point.date, is_guide.then_some(point.value));
                 previous = Some(point.date);

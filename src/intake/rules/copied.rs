@@ -68,7 +68,8 @@ fn odds_against_repeat(earlier: &[(Date, &Day)]) -> Option<f64> {
     let sooner = sooner.by_subject();
     let mut odds = 0.0;
     for (subject, figures) in later.by_subject() {
-        let steps = figures.iter().zip(sooner.get(subject).into_iter().flatten()).filter_map(|(a, b)| Some((*a)? - (*b)?));
+        let steps =
+            figures.iter().zip(sooner.get(subject).into_iter().flatten()).filter_map(|(a, b)| Some((*a)? - (*b)?));
         odds += steps.map(|step| (1.0 + 2.0 * step.abs()).log10()).sum::<f64>();
     }
     Some(odds)

@@ -28,7 +28,8 @@ pub(super) fn cut_off(config: &Config, tier: &History, tiers: &[History]) -> Vec
     let (mut losses, mut had) = (Vec::new(), 0);
     for (game, days, today) in tier.tonight() {
         let from = tier.counts_from(game, subject, tier.date);
-        let earlier = days.earlier(tier.date).into_iter().filter(|(date, _)| *date >= from).take(STEADY_DAYS).collect_vec();
+        let earlier =
+            days.earlier(tier.date).into_iter().filter(|(date, _)| *date >= from).take(STEADY_DAYS).collect_vec();
         had += earlier.first().map_or(0, |(_, day)| day.rows.len());
         losses.extend(loss(game, today, &earlier));
     }

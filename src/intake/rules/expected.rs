@@ -13,7 +13,8 @@ pub(super) fn sources_and_games(config: &Config, offered: &Offered, tier: &Histo
     let History { source, date, .. } = *tier;
     let absent = tier.games.iter().filter(|(id, game)| !game.reports_on(date) && config.is_open(id, date));
     let absent: Vec<_> = absent.filter_map(|(id, game)| Some((id, last_expected(tier, id, game)?))).collect();
-    let excusing = |fault: Fault| absent.iter().fold(fault.in_source(source), |all, (id, _)| all.resetting(date, id, PRESENCE));
+    let excusing =
+        |fault: Fault| absent.iter().fold(fault.in_source(source), |all, (id, _)| all.resetting(date, id, PRESENCE));
 
     if tier.tonight().next().is_none() {
         let (rule, message, advice) = match (offered.table(source), absent.iter().map(|(_, last)| last).max()) {
@@ -94,7 +95,11 @@ pub(super) fn columns(offered: &Offered, tier: &History) -> Vec<Fault> {
         let advice = "restore it, map its new name under [sources], or waive this rule if it is gone for good";
         let (nature, rule, message) = match table.column_by_name(name) {
             None => (Nature::Suspect, "missing_column", format!("the column {name} is missing; the last batch had it")),
-            Some(cells) if is_figure && !offered.damaged.contains(&tier.source) && rows.iter().all(|&row| cells.is_null(row)) => {
+            Some(cells)
+                if is_figure
+                    && !offered.damaged.contains(&tier.source)
+                    && rows.iter().all(|&row| cells.is_null(row)) =>
+            {
                 // One unknown cell is only that, even where it is the whole column.
                 let nature = if rows.len().min(*known) > 1 { Nature::Suspect } else { Nature::Warning };
                 (nature, "empty_column", format!("the column {name} has no values; the last batch had them"))

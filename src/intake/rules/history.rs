@@ -86,7 +86,8 @@ impl History {
         let (date, state) = (offered.date, current.state());
         let is_figure = |column: &&ColumnSpec| matches!(column.kind, CellKind::Count | CellKind::Number);
         let fields = source.columns().iter().filter(is_figure).collect();
-        let mut history = Self { source, date, fields, games: BTreeMap::new(), columns: Vec::new(), resets: Vec::new() };
+        let mut history =
+            Self { source, date, fields, games: BTreeMap::new(), columns: Vec::new(), resets: Vec::new() };
         if let Some(table) = offered.table(source) {
             history.add(table, add_days(date, -WINDOW_DAYS), |game| &mut game.offered)?;
         }
@@ -103,11 +104,20 @@ impl History {
             tables.push(table);
         }
 
-        let last = history.games.values().filter_map(|game| game.published.range(..date).next_back()).map(|(day, _)| *day).max();
+        let last = history
+            .games
+            .values()
+            .filter_map(|game| game.published.range(..date).next_back())
+            .map(|(day, _)| *day)
+            .max();
         if let (Some(last), Some(previous)) = (last, state.source_file_before(source, date).await?) {
-            let days = tables.iter().map(|table| rows::dated(table, &(last..=last), true)).collect::<Result<Vec<_>>>()?;
+            let days =
+                tables.iter().map(|table| rows::dated(table, &(last..=last), true)).collect::<Result<Vec<_>>>()?;
             let known = |name: &str| {
-                days.iter().filter_map(|day| day.column_by_name(name)).map(|cells| cells.len() - cells.null_count()).sum()
+                days.iter()
+                    .filter_map(|day| day.column_by_name(name))
+                    .map(|cells| cells.len() - cells.null_count())
+                    .sum()
             };
             history.columns = previous.file.columns.iter().map(|(name, _)| (name.clone(), known(name))).collect();
         }

@@ -24,7 +24,8 @@ pub(in crate::intake) async fn restated(current: &Catalog, preview: &Catalog, of
             }));
             continue;
         }
-        let spans = [offered.table(source).and_then(|table| rows::dates(source, table)), old.and_then(|old| old.file.dates)];
+        let spans =
+            [offered.table(source).and_then(|table| rows::dates(source, table)), old.and_then(|old| old.file.dates)];
         let span = spans.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         // An experiment or a change is updated by later batches as a matter of course.
         let Some((first, last)) = span.or(old.map(|_| (Date::MIN, Date::MAX))) else { continue };
@@ -52,7 +53,8 @@ fn compare(date: Date, source: Source, before: &RecordBatch, after: &RecordBatch
     }
 
     let with_samples = |mut fault: Fault, rows: &[usize]| {
-        fault.problem.samples = rows.iter().take(SAMPLES).map(|&row| format!("was {}", describe(before, row, |_| true))).collect();
+        fault.problem.samples =
+            rows.iter().take(SAMPLES).map(|&row| format!("was {}", describe(before, row, |_| true))).collect();
         (!rows.is_empty()).then_some(fault)
     };
     let told = |rows: &[usize], what| format!("{} of {source} {what}", counted(rows.len(), "published row"));

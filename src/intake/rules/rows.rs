@@ -40,13 +40,16 @@ fn duplicates(offered: &Offered, source: Source, table: &RecordBatch) -> Result<
     let fault = |(game, mut rows): (_, Vec<usize>)| {
         let pairs = || rows.iter().filter_map(|row| Some((*row, *first_of.get(row)?)));
         let (repeat, first) = pairs().next()?;
-        let differing: BTreeSet<_> =
-            pairs().filter(|(row, first)| table.slice(*row, 1) != table.slice(*first, 1)).map(|(_, first)| first).collect();
+        let differing: BTreeSet<_> = pairs()
+            .filter(|(row, first)| table.slice(*row, 1) != table.slice(*first, 1))
+            .map(|(_, first)| first)
+            .collect();
         rows.extend(differing);
         let key = describe(table, repeat, |name| source.key().contains(&name));
         let place = offered.line(source, first).map(|line| format!(" at line {line}")).unwrap_or_default();
         let advice = format!("keep one row for each {}", source.key().join(", "));
-        let fault = Fault::new(Nature::Impossible, "duplicate_key", format!("duplicate key {key}, first seen{place}"), advice);
+        let fault =
+            Fault::new(Nature::Impossible, "duplicate_key", format!("duplicate key {key}, first seen{place}"), advice);
         Some(fault.in_source(source).in_game(game).at(rows).like("duplicate"))
     };
     Ok(offered.by_game(source, first_of.keys().copied()).into_iter().filter_map(fault).collect())

@@ -40,7 +40,8 @@ pub(super) fn zeros_and_units(config: &Config, tier: &History) -> Vec<Fault> {
         let when = if date == tier.date { String::new() } else { format!(" on {date}") };
         let mut report = |trace: &Trace, rule, what: &str, detail: String, advice| {
             let message = format!("{} {what}{when}: \"{}\" has {detail}", column.name, trace.game);
-            let fault = Fault::new(Nature::Suspect, rule, message, advice).in_source(tier.source).at(trace.day.rows.clone());
+            let fault =
+                Fault::new(Nature::Suspect, rule, message, advice).in_source(tier.source).at(trace.day.rows.clone());
             faults.push(fault.in_game(trace.game.clone()).like(column.name).resetting(date, trace.game, column.name));
         };
         for trace in zeroed(&traces) {
@@ -49,8 +50,13 @@ pub(super) fn zeros_and_units(config: &Config, tier: &History) -> Vec<Fault> {
             report(trace, "all_zeros", "went to all zeros", detail, advice);
         }
         for (trace, factor) in rescaled(config, &traces, column.kind, date) {
-            let size = if factor > 1.0 { format!("{} times", figure(factor, 2)) } else { format!("1/{} of", figure(1.0 / factor, 2)) };
-            let advice = "export it in its old unit, or waive this rule if the new one will stay, which resets its baseline";
+            let size = if factor > 1.0 {
+                format!("{} times", figure(factor, 2))
+            } else {
+                format!("1/{} of", figure(1.0 / factor, 2))
+            };
+            let advice =
+                "export it in its old unit, or waive this rule if the new one will stay, which resets its baseline";
             report(trace, "unit_change", "seems to have changed its unit", format!("{size} its usual figure"), advice);
         }
     }
@@ -111,7 +117,8 @@ fn zeroed<'a, 'b>(traces: &'a [Trace<'b>]) -> Vec<&'a Trace<'b>> {
 }
 
 fn rescaled<'a, 'b>(config: &Config, traces: &'a [Trace<'b>], kind: CellKind, date: Date) -> Vec<(&'a Trace<'b>, f64)> {
-    let is_launching = |game| config.games.get(game).and_then(|game| game.launched).is_some_and(|day| date < add_days(day.0, 14));
+    let is_launching =
+        |game| config.games.get(game).and_then(|game| game.launched).is_some_and(|day| date < add_days(day.0, 14));
     let judged = traces.iter().filter(|trace| trace.least() > 0.0 && !is_launching(trace.game)).collect_vec();
     let moved = |least| judged.iter().filter_map(|trace| Some((*trace, trace.factor(least)?))).collect_vec();
 
@@ -124,10 +131,13 @@ fn rescaled<'a, 'b>(config: &Config, traces: &'a [Trace<'b>], kind: CellKind, da
     }
     let mut found = moved(UNIT_FACTOR);
     // A count has no units but hundreds, thousands and so on; any other jump is traffic.
-    found.retain(|(_, factor)| kind == CellKind::Number || (factor.log10() - factor.log10().round()).abs() <= ALIKE.log10());
+    found.retain(|(_, factor)| {
+        kind == CellKind::Number || (factor.log10() - factor.log10().round()).abs() <= ALIKE.log10()
+    });
     let is_everywhere = found.len() == judged.len();
     found.retain(|(trace, _)| {
-        let (amount, players) = (trace.usual(|(total, _)| total), trace.usual(|(total, whole)| if whole == 1.0 { total } else { whole }));
+        let (amount, players) =
+            (trace.usual(|(total, _)| total), trace.usual(|(total, whole)| if whole == 1.0 { total } else { whole }));
         (is_everywhere && judged.len() > 1) || (players >= LEAST_PLAYERS && (is_everywhere || amount >= STEADY_AMOUNT))
     });
     found

@@ -42,7 +42,8 @@ fn explain(check: &Query, bad: &RecordBatch, offered: &Offered) -> Result<Vec<Fa
     }
 
     let rule = check.note("rule").unwrap_or(&check.name);
-    let advice = check.note("advice").map_or_else(|| format!("fix the rows, or the check in {}", check.path), String::from);
+    let advice =
+        check.note("advice").map_or_else(|| format!("fix the rows, or the check in {}", check.path), String::from);
     let nature = match check.note("severity").map(str::to_lowercase).as_deref() {
         Some("warning" | "warn") => Nature::Warning,
         Some("impossible") => Nature::Impossible,
@@ -55,10 +56,12 @@ fn explain(check: &Query, bad: &RecordBatch, offered: &Offered) -> Result<Vec<Fa
         let placed = placed.flat_map(|rows| rows.iter().copied()).collect();
         // Rows that cannot be found in the files cannot be set aside.
         let nature = if nature == Nature::Impossible && !is_placed { Nature::Suspect } else { nature };
-        let mut fault = Fault::new(nature, rule, fill(&template, bad, *rows.first()?), &advice).at(placed).like(template);
+        let mut fault =
+            Fault::new(nature, rule, fill(&template, bad, *rows.first()?), &advice).at(placed).like(template);
         fault.problem.source = source;
         fault.problem.rows = rows.len() as u64;
-        fault.problem.samples = rows.iter().take(SAMPLES).map(|&row| describe(bad, row, |name| name != MESSAGE)).collect();
+        fault.problem.samples =
+            rows.iter().take(SAMPLES).map(|&row| describe(bad, row, |name| name != MESSAGE)).collect();
         Some(fault.in_game(game.map(GameId)))
     };
     Ok(groups.filter_map(fault).collect())
@@ -110,8 +113,10 @@ fn matches(offered: &Offered, source: Source, bad: &RecordBatch, names: &[&str])
 fn fill(template: &str, bad: &RecordBatch, row: usize) -> String {
     let mut pieces = template.split('{');
     let start = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(start, |text, piece| match piece.split_once('}').filter(|(name, _)| bad.column_by_name(name).is_some()) {
-        Some((name, rest)) => format!("{text}{}{rest}", cell(bad, name, row).unwrap_or_else(|| "unknown".into())),
-        None => format!("{text}{{{piece}"),
+    pieces.fold(start, |text, piece| {
+        match piece.split_once('}').filter(|(name, _)| bad.column_by_name(name).is_some()) {
+            Some((name, rest)) => format!("{text}{}{rest}", cell(bad, name, row).unwrap_or_else(|| "unknown".into())),
+            None => format!("{text}{{{piece}"),
+        }
     })
 }

@@ -43,7 +43,12 @@ pub(in crate::intake) async fn unusual(preview: &Catalog, offered: &Offered) -> 
 fn unavailable(preview: &Catalog, Definition { name, source, columns, .. }: &Definition) -> Fault {
     let lacking = itertools::join(columns.iter().filter(|column| !preview.has_column(*source, column)), ", ");
     let message = format!("the metric {name} cannot be computed, since {source} has no {lacking}");
-    Fault::new(Nature::Warning, "metric_unavailable", message, format!("check `sql` and `report` under [metrics.{name}]"))
+    Fault::new(
+        Nature::Warning,
+        "metric_unavailable",
+        message,
+        format!("check `sql` and `report` under [metrics.{name}]"),
+    )
 }
 
 fn warning(Panel { definition, .. }: &Panel, series: &Series, offered: &Offered) -> Option<Fault> {
@@ -51,7 +56,8 @@ fn warning(Panel { definition, .. }: &Panel, series: &Series, offered: &Offered)
     let change = point.change().filter(|change| change.abs() >= LEAST_CHANGE)?;
     let show = |value| if definition.kind == Kind::Share { percent(value) } else { figure(value, 3) };
     let (value, expected) = (show(point.value), show(point.baseline?.expected));
-    let message = format!("{} in \"{}\" is {value}, {} from the usual {expected}", definition.name, series.game, lift(change));
+    let message =
+        format!("{} in \"{}\" is {value}, {} from the usual {expected}", definition.name, series.game, lift(change));
     let fault = Fault::new(Nature::Warning, "unusual", message, "if the figure is wrong, deliver corrected files");
     Some(fault.in_source(definition.source).in_game(series.game.clone()))
 }

@@ -20,7 +20,8 @@ fn check_previews_rows_and_one_days_totals_and_writes_nothing() {
     assert_eq!(site.run(&["check", "--json"]).ok().json()["sources"][0]["totals"]["players"], 1234.0);
 
     Files::default().with("games", csv).set("games", 4, "players", -1).write(&site, 0);
-    let refused = site.run(&["check", "--json"]).exits(3).says("games.csv:4  players (-1) is negative [impossible_row]");
+    let refused =
+        site.run(&["check", "--json"]).exits(3).says("games.csv:4  players (-1) is negative [impossible_row]");
     assert_eq!(refused.json()["problems"][0]["line"], 4);
     assert!(site.sql("select * from batches").is_empty());
 }
@@ -30,7 +31,9 @@ fn a_batch_is_waived_shown_retracted_and_restored() {
     let site = Site::new();
     Files::sound(0..=0).only("games").set("games", 2, "ad_views", -1).write(&site, 0);
     site.run(&["nightly"]).exits(3);
-    site.run(&["batch", "waive", "2026-03-01", "--rule", "typo", "--reason", "x"]).exits(3).says("it breaks impossible_row");
+    site.run(&["batch", "waive", "2026-03-01", "--rule", "typo", "--reason", "x"])
+        .exits(3)
+        .says("it breaks impossible_row");
     site.run(&["batch", "waive", "2026-03-01", "--rule", "impossible_row", "--reason", "a refund bug"]).ok();
     site.run(&["nightly"]).ok();
     site.run(&["batch", "show", "2026-03-01"]).ok().says("Version 2: published (current)").says("tester waived");

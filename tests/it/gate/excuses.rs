@@ -74,12 +74,16 @@ async fn a_waived_duplicate_is_never_counted_twice_nor_chosen_by_chance() {
 #[tokio::test]
 async fn waiving_a_lasting_change_resets_that_baseline_alone() {
     let gate = Gate::with_history("").await;
-    let changed = |offset| Files::sound(offset..=offset).scale("games", "", "revenue", 100.0).scale("games", "zuma", "ad_views", 0.0);
+    let changed = |offset| {
+        Files::sound(offset..=offset).scale("games", "", "revenue", 100.0).scale("games", "zuma", "ad_views", 0.0)
+    };
     assert_eq!(rules(&gate.refuses(0, changed(0)).await), ["all_zeros", "unit_change"]);
     waive(&gate, 0, "unit_change", None).await.unwrap();
     assert_eq!(rules(&gate.refuses(0, changed(0)).await), ["all_zeros"]);
     waive(&gate, 0, "all_zeros", Some("zuma")).await.unwrap();
-    assert!(gate.passes(0, changed(0)).await.iter().any(|warning| warning.message.starts_with("waived by tester (known)")));
+    assert!(
+        gate.passes(0, changed(0)).await.iter().any(|warning| warning.message.starts_with("waived by tester (known)"))
+    );
 
     assert_eq!(gate.passes(1, changed(1)).await, []);
     assert_eq!(rules(&gate.refuses(2, changed(2).scale("games", "tetra", "ad_views", 0.0)).await), ["all_zeros"]);
@@ -89,7 +93,8 @@ async fn waiving_a_lasting_change_resets_that_baseline_alone() {
 #[tokio::test]
 async fn a_waived_absence_lasts_until_the_game_or_report_is_back() {
     let gate = Gate::with_history("").await;
-    let less = |offset| Files::sound(offset..=offset).without("levels").drop_game("zuma").drop_column("games", "revenue");
+    let less =
+        |offset| Files::sound(offset..=offset).without("levels").drop_game("zuma").drop_column("games", "revenue");
     for problem in gate.refuses(0, less(0)).await {
         waive(&gate, 0, &problem.rule, None).await.unwrap();
     }
@@ -113,7 +118,8 @@ async fn quarantine_leaves_the_failing_game_out_of_every_report_and_still_expect
     let warnings = gate.passes(0, Files::sound(0..=0).scale("levels", "zuma", "cleared", 2.0)).await;
     assert!(warnings[0].message.starts_with("zuma is quarantined"), "{warnings:#?}");
     for source in ["games", "placements", "levels"] {
-        let sql = format!("select string_agg(distinct game, ' ' order by game) from {source} where date = '2026-03-01'");
+        let sql =
+            format!("select string_agg(distinct game, ' ' order by game) from {source} where date = '2026-03-01'");
         assert_eq!(gate.value(&sql).await, "bubble tetra");
     }
     assert_eq!(gate.value("select count(*) from notices where title like '%without zuma'").await, 1);

@@ -98,7 +98,9 @@ impl Files {
     /// Scales every figure of one game, as a change in its traffic would.
     pub fn traffic(mut self, game: &str, factor: f64) -> Self {
         for (source, lines) in self.0.clone() {
-            for column in lines[0].iter().filter(|name| !["date", "game", "placement", "level"].contains(&name.as_str())) {
+            for column in
+                lines[0].iter().filter(|name| !["date", "game", "placement", "level"].contains(&name.as_str()))
+            {
                 self = self.scale(source, game, column, factor);
             }
         }

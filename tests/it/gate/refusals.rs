@@ -36,7 +36,10 @@ fn broken_days() -> Vec<(Files, &'static str)> {
         (sound().drop_column("games", "revenue"), "the column revenue is missing"),
         (sound().map("games", "", "revenue", |_| String::new()), "the column revenue has no values"),
         (sound().drop_game("tetra"), "no row for \"tetra\", which reported on 2026-02-28"),
-        (sound().lines("games", repeat), "games.csv:5  duplicate key date=2026-03-01, game=bubble, first seen at line 2"),
+        (
+            sound().lines("games", repeat),
+            "games.csv:5  duplicate key date=2026-03-01, game=bubble, first seen at line 2",
+        ),
         (sound().lines("changes", repeat), "duplicate key change_id=c1"),
         (sound().lines("ab_snapshots", repeat), "ab_snapshots.csv:4  duplicate key"),
         (sound().with("ab_units", "experiment,variant,unit,x\ne1,a,u1,1\ne1,a,u1,2\ne1,b,u2,1"), "ab_units.csv"),
@@ -65,7 +68,10 @@ fn broken_days() -> Vec<(Files, &'static str)> {
         (sound().scale("games", "zuma", "play_seconds", 1.0 / 60.0), "play_seconds seems to have changed its unit"),
         (sound().scale("games", "", "revenue", 7.2), "revenue seems to have changed its unit"),
         (Files::sound(-9..=0).scale("games", "", "revenue", 100.0), "revenue seems to have changed its unit"),
-        (Files::sound(-2..=0).scale("games", "2026-02-27", "ad_views", 0.0), "ad_views went to all zeros on 2026-02-27"),
+        (
+            Files::sound(-2..=0).scale("games", "2026-02-27", "ad_views", 0.0),
+            "ad_views went to all zeros on 2026-02-27",
+        ),
     ]
 }
 
@@ -102,7 +108,12 @@ async fn each_broken_day_exits_3_names_its_cause_publishes_nothing_and_leaves_a_
 #[tokio::test]
 async fn all_failures_come_together_with_file_line_samples_and_advice() {
     let gate = Gate::with_history("").await;
-    let files = sound().scale("levels", "3", "cleared", 2.0).drop_rows("games", "zuma").set("placements", 2, "impressions", "x");
+    let files = sound().scale("levels", "3", "cleared", 2.0).drop_rows("games", "zuma").set(
+        "placements",
+        2,
+        "impressions",
+        "x",
+    );
     let problems = gate.refuses(0, files.scale("games", "", "ad_views", 0.0)).await;
     assert_eq!(problems.len(), 4, "{problems:#?}");
     assert!(problems.iter().all(|problem| problem.file.is_some() && !problem.advice.is_empty()));

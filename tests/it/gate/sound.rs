@@ -15,7 +15,8 @@ fn games(csv: &str) -> Files {
 async fn an_ordinary_day_has_no_warning_and_a_crash_or_a_surge_has_one() {
     let gate = Gate::with_history("").await;
     assert_eq!(gate.passes(0, Files::sound(0..=0)).await, []);
-    let files = Files::sound(1..=1).traffic("zuma", 3.0).traffic("tetra", 0.05).scale("games", "bubble", "retained", 0.1);
+    let files =
+        Files::sound(1..=1).traffic("zuma", 3.0).traffic("tetra", 0.05).scale("games", "bubble", "retained", 0.1);
     let warnings = gate.passes(1, files).await;
     assert_eq!(rules(&warnings), ["unusual"]);
     let told = warnings.iter().map(|warning| warning.message.split(" is ").next().unwrap()).sorted().collect_vec();
@@ -68,7 +69,8 @@ async fn a_small_game_may_have_a_day_without_revenue_or_with_a_whale() {
     let gate = Gate::new("").await;
     for (offset, revenue) in (0..).zip([0.99, 1.98, 0.99, 2.97, 99.99, 0.99, 0.0]) {
         let (date, large) = (day(offset), 9000 + offset * 37);
-        let csv = format!("date,game,players,revenue\n{date},small,{},{revenue}\n{date},large,{large},{large}", 200 + offset);
+        let csv =
+            format!("date,game,players,revenue\n{date},small,{},{revenue}\n{date},large,{large},{large}", 200 + offset);
         gate.passes(offset, games(&csv)).await;
     }
 }
@@ -76,7 +78,8 @@ async fn a_small_game_may_have_a_day_without_revenue_or_with_a_whale() {
 #[tokio::test]
 async fn a_level_or_a_placement_may_be_taken_out_or_renamed() {
     let gate = Gate::with_history("").await;
-    let files = Files::sound(0..=0).drop_rows("levels", "8").map("placements", "", "placement", |name| format!("{name}-2"));
+    let files =
+        Files::sound(0..=0).drop_rows("levels", "8").map("placements", "", "placement", |name| format!("{name}-2"));
     assert_eq!(rules(&gate.passes(0, files).await), ["missing_rows"]);
 }
 
@@ -100,11 +103,15 @@ async fn what_happened_within_imported_history_is_history() {
 #[tokio::test]
 async fn experiments_need_no_reports_and_their_faults_leave_the_batch_alone() {
     let gate = Gate::new("").await;
-    let experiments = "experiment,game,start_date,end_date,control,primary_metric\n058875,shop,2016-01-01,2030-01-01,a,m";
+    let experiments =
+        "experiment,game,start_date,end_date,control,primary_metric\n058875,shop,2016-01-01,2030-01-01,a,m";
     let snapshots = "date,experiment,variant,metric,n,mean,variance
         2016-01-02,058875,a,m,0,,
         2016-01-03,058875,a,m,10,0.5,";
-    assert_eq!(gate.passes(0, Files::default().with("experiments", experiments).with("ab_snapshots", snapshots)).await, []);
+    assert_eq!(
+        gate.passes(0, Files::default().with("experiments", experiments).with("ab_snapshots", snapshots)).await,
+        []
+    );
     assert_eq!(gate.passes(1, Files::sound(1..=1)).await, []);
 }
 
@@ -126,9 +133,14 @@ async fn simulate(mut scenario: Scenario, days: i64) -> Vec<(i64, String)> {
         warnings.extend(version.warnings.into_iter().map(|warning| (night, warning.message)));
     }
     let names = portfolio.games();
-    for (share, told) in [(0.5, format!("players in \"{}\"", names[0])), (0.6, format!("retention in \"{}\"", names[1]))] {
+    for (share, told) in
+        [(0.5, format!("players in \"{}\"", names[0])), (0.6, format!("retention in \"{}\"", names[1]))]
+    {
         let night = (at(share) - start).num_days();
-        assert!(warnings.iter().any(|warning| warning.0 == night && warning.1.contains(&told)), "{told}: {warnings:#?}");
+        assert!(
+            warnings.iter().any(|warning| warning.0 == night && warning.1.contains(&told)),
+            "{told}: {warnings:#?}"
+        );
     }
     warnings
 }

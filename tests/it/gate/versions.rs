@@ -79,7 +79,7 @@ async fn as_of_hides_later_batches_corrections_and_retractions() {
 
     let state = gate.workspace.ledger.state().await.unwrap();
     for (offset, expected) in [(-1, vec![]), (0, vec![502.0]), (2, vec![503.0, 504.0]), (8, vec![503.0])] {
-        let then = state.published_by(day(offset), gate.workspace.config.time_zone).await.unwrap();
+        let then = state.as_of_in(day(offset), gate.workspace.config.time_zone).await.unwrap();
         let sql = "select revenue from games where game = 'bubble' order by date";
         let found = Catalog::open(&gate.workspace, &then).await.unwrap().query(sql, &[]).await.unwrap();
         assert_eq!(found.cells().unwrap().concat(), expected, "day {offset}");
@@ -89,7 +89,12 @@ async fn as_of_hides_later_batches_corrections_and_retractions() {
 #[derive(Clone, Debug)]
 enum Step {
     /// A day's files, with the earlier `(days back, game)` that they restate. `is_bad` adds an impossible row.
-    Deliver { day: i64, restates: Vec<(i64, usize)>, levels: usize, is_bad: bool },
+    Deliver {
+        day: i64,
+        restates: Vec<(i64, usize)>,
+        levels: usize,
+        is_bad: bool,
+    },
     Rerun(i64),
     Retract(i64),
 }
@@ -100,7 +105,10 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     let restates = prop::collection::vec((1..4_i64, 0..2_usize), 0..4);
     let deliver = (day(), restates, 1..3_usize, prop::bool::weighted(0.2))
         .prop_map(|(day, restates, levels, is_bad)| Step::Deliver { day, restates, levels, is_bad });
-    prop::collection::vec(prop_oneof![6 => deliver, 1 => day().prop_map(Step::Rerun), 1 => day().prop_map(Step::Retract)], 1..10)
+    prop::collection::vec(
+        prop_oneof![6 => deliver, 1 => day().prop_map(Step::Rerun), 1 => day().prop_map(Step::Retract)],
+        1..10,
+    )
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
@@ -131,8 +139,10 @@ async fn ends_with_the_rows_that_the_rule_gives(steps: Vec<Step>) {
                 };
                 let rows = groups.map(row).collect_vec();
                 let cleared = if is_bad { 5000 } else { 500 };
-                let lines = rows.iter().map(|row| format!("{},{},{},{},{cleared}", row.date, row.game, row.level, row.players));
-                let files = Files::default().with("levels", &format!("date,game,level,players,cleared\n{}", lines.format("\n")));
+                let lines =
+                    rows.iter().map(|row| format!("{},{},{},{},{cleared}", row.date, row.game, row.level, row.players));
+                let files = Files::default()
+                    .with("levels", &format!("date,game,level,players,cleared\n{}", lines.format("\n")));
                 delivered.insert(own, files.clone());
                 if is_bad {
                     gate.refuses(own, files).await;
@@ -151,7 +161,8 @@ async fn ends_with_the_rows_that_the_rule_gives(steps: Vec<Step>) {
                 }
             }
         }
-        let found: Vec<Row> = gate.catalog().await.read(Source::Levels, Date::MIN..=Date::MAX).await.unwrap().deserialize().unwrap();
+        let found: Vec<Row> =
+            gate.catalog().await.read(Source::Levels, Date::MIN..=Date::MAX).await.unwrap().deserialize().unwrap();
         assert_eq!(found.into_iter().sorted().collect_vec(), current(&published));
     }
 }
