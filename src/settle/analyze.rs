@@ -59,7 +59,8 @@ pub fn analyze_snapshots(
         let last = series.dates().pop_last()?;
         let mut reading = series.reading(last);
         reading.metrics.retain(|metric, _| wanted.is_empty() || wanted.contains(metric));
-        Some((id, Some(last), reading))
+        // The reader gives the default date to a file that has none.
+        Some((id, Some(last).filter(|last| *last != Date::default()), reading))
     });
     question.answer(readings.collect(), config)
 }

@@ -9,6 +9,8 @@ use crate::stats::{Comparison, Counts, Difference, Joint, MetricSummary, Moments
 const IMBALANCE_P: f64 = 0.001;
 /// In smaller arms it is no surprise that one player holds half of the variance.
 const CROWD: u64 = 30;
+/// An effect whose own distribution is more skewed than this makes Welch's test call too often.
+const MOST_SKEW: f64 = 0.075;
 
 /// How sure a result must be.
 #[derive(Clone, Copy, Debug)]
@@ -117,6 +119,7 @@ pub(super) fn measure(row: &mut Settlement, figures: [Option<&Figures>; 2], test
         if row.cap.is_none() && !may_be_binary {
             row.warnings.extend(decisive_player(row, &arms, test));
         }
+        row.warnings.extend(skew(&arms, &moments).filter(|_| comparison.p_value < test.alpha));
         if arms[0].is_ratio {
             method = Method::Ratio;
         } else if let Some(adjusted) = cuped(row, &arms, &moments) {
@@ -148,6 +151,17 @@ fn cuped(row: &mut Settlement, arms: &[Arm; 2], moments: &[Moments; 2]) -> Optio
         row.warnings.push(format!("the arms differ in pre_{}: check that it dates from before the start", row.metric));
     }
     Some(adjusted)
+}
+
+/// Equal arms cancel each other's skew. Unequal ones don't: the small arm tends to lack the big spenders.
+fn skew(arms: &[Arm; 2], moments: &[Moments; 2]) -> Option<String> {
+    let [small, large] = if moments[0].n < moments[1].n { *moments } else { [moments[1], moments[0]] };
+    let may_be_amounts = large.mean > 0.0 && arms.iter().all(|arm| arm.players.is_none_or(|all| all.min >= 0.0));
+    // Values that are never negative have at least this skewness, given their spread.
+    let spread = large.variance()?.sqrt() / large.mean;
+    let (least, a, b) = (spread - 1.0 / spread, 1.0 / small.n as f64, 1.0 / large.n as f64);
+    (may_be_amounts && least * (a - b) / (a + b).sqrt() > MOST_SKEW)
+        .then(|| "the smaller arm has few players for a metric this skewed, so the p-value may be too small".into())
 }
 
 /// Warns of a player without whom the result would be another, or who holds most of an arm's variance.

@@ -8,6 +8,9 @@ pub(super) fn find<'a>(name: &str, candidates: impl Iterator<Item = &'a str> + C
     exact.or_else(|| candidates.filter(|candidate| letters(candidate).eq(letters(name))).exactly_one().ok())
 }
 
+/// Only a separator that follows a letter is dropped, so `-10` is not `10`.
 fn letters(name: &str) -> impl Iterator<Item = char> {
-    name.chars().filter(|letter| !" _-".contains(*letter)).flat_map(char::to_lowercase)
+    let pairs = " ".chars().chain(name.chars()).tuple_windows();
+    let kept = pairs.filter(|(before, letter): &(char, char)| !(before.is_alphabetic() && " _-".contains(*letter)));
+    kept.flat_map(|(_, letter)| letter.to_lowercase())
 }

@@ -2,11 +2,12 @@
 
 use std::f64::consts::SQRT_2;
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{Continuous, ContinuousCDF, StudentsT};
 use statrs::function::{erf, gamma};
 
 /// Beyond this, `statrs` loses digits in Student's t, and from about 1e7 its quantile is wrong or never returns.
 const MANY_DEGREES: f64 = 1e4;
+const NEWTON_STEPS: usize = 30;
 
 /// The chance that a standard normal value is above `z`.
 pub fn normal_tail(z: f64) -> f64 {
@@ -40,15 +41,22 @@ pub fn t_p_value(t: f64, freedom: f64) -> f64 {
 
 /// The `t` with a share `alpha` of Student's t outside ±`t`.
 pub fn t_critical(alpha: f64, freedom: f64) -> f64 {
-    student(freedom).map_or_else(
-        || {
-            // Abramowitz and Stegun, 26.7.5.
-            let z = normal_critical(alpha);
-            z + (z.powi(3) + z) / (4.0 * freedom)
-                + (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / (96.0 * freedom * freedom)
-        },
-        |student| -student.inverse_cdf(alpha / 2.0),
-    )
+    // Abramowitz and Stegun, 26.7.5.
+    let z = normal_critical(alpha);
+    let mut t = z
+        + (z.powi(3) + z) / (4.0 * freedom)
+        + (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / (96.0 * freedom * freedom);
+    let Some(student) = student(freedom) else { return t };
+    // The library's quantile also fails in far tails. Newton's method converges, since ln p is concave in ln t.
+    for _ in 0..NEWTON_STEPS {
+        let tail = student.sf(t);
+        let step = (2.0 * tail / alpha).ln() * tail / (t * student.pdf(t));
+        t *= step.exp();
+        if step.abs() < 1e-7 {
+            break;
+        }
+    }
+    t
 }
 
 /// The chance that chi-squared is above `statistic`.

@@ -19,7 +19,7 @@ impl Counts {
     /// Some if the moments are those of zeros and ones. Snapshots don't say so, but their variance gives it away.
     pub fn of(moments: &Moments) -> Option<Self> {
         let (n, sum) = (moments.n as f64, moments.mean * moments.n as f64);
-        let counts = Self { n: moments.n, successes: sum.round().clamp(0.0, n) as u64 };
+        let counts = Self { n: moments.n, successes: (sum.round() as u64).min(moments.n) };
         let squares = counts.moments().squares;
         let is_near = |given: f64| (given - squares).abs() <= ROUNDING * squares + 1e-9;
         let is_whole = (sum - counts.successes as f64).abs() <= ROUNDING * counts.fewer() as f64 + 1e-6;
