@@ -82,8 +82,11 @@ pub(super) async fn examine(workspace: &Workspace, state: &State, offer: &Offer)
         (revision, preview) = plan(&current, &offered, &triage.aside, revision.into_units()).await?;
     }
     triage.add(&offered, Box::pin(queries::build_core_reports(&preview, &offered)).await?);
+    let mut unusual = Box::pin(rules::unusual(&preview, &offered)).await?;
+    // Figures that are being refused are unusual as a matter of course.
+    unusual.retain(|fault| triage.blocking.is_empty() || fault.nature != Nature::Warning);
+    triage.add(&offered, unusual);
     if triage.blocking.is_empty() {
-        triage.add(&offered, Box::pin(rules::unusual(&preview, &offered)).await?);
         triage.add(&offered, Box::pin(rules::restated(&current, &preview, &offered)).await?);
     }
 

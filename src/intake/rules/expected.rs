@@ -12,7 +12,7 @@ const PRESENCE: &str = "game";
 pub(super) fn sources_and_games(config: &Config, offered: &Offered, tier: &History, tiers: &[History]) -> Vec<Fault> {
     let History { source, date, .. } = *tier;
     let absent = tier.games.iter().filter(|(id, game)| !game.reports_on(date) && config.is_open(id, date));
-    let absent: Vec<_> = absent.filter_map(|(id, game)| Some((id, last_expected(tier, id, game)?))).collect();
+    let absent: Vec<_> = absent.filter_map(|(id, game)| Some((id, last_expected(tier, tiers, id, game)?))).collect();
     let excusing =
         |fault: Fault| absent.iter().fold(fault.in_source(source), |all, (id, _)| all.resetting(date, id, PRESENCE));
 
@@ -51,10 +51,13 @@ pub(super) fn sources_and_games(config: &Config, offered: &Offered, tier: &Histo
     missing.into_iter().map(fault).chain(arrivals_and_departures(config, tier)).collect()
 }
 
-/// The game's last day, if that makes it expected. Within one batch, only the day before does.
-fn last_expected(tier: &History, id: &GameId, game: &Game) -> Option<Date> {
-    let yesterday = Some(add_days(tier.date, -1)).filter(|day| game.offered.contains_key(day));
-    let last = yesterday.or(game.published.range(..tier.date).next_back().map(|(day, _)| *day))?;
+/// The game's last day, if that makes it expected. Imported history may hold games that have closed,
+/// so it does that only if it reaches the day before, or if another report shows the game alive.
+fn last_expected(tier: &History, tiers: &[History], id: &GameId, game: &Game) -> Option<Date> {
+    let is_alive =
+        tiers.iter().filter_map(|other| other.games.get(id)).any(|game| game.offered.contains_key(&tier.date));
+    let imported = game.offered.keys().next_back().copied().filter(|day| is_alive || *day == add_days(tier.date, -1));
+    let last = imported.max(game.published.range(..tier.date).next_back().map(|(day, _)| *day))?;
     (last >= tier.counts_from(id, PRESENCE, tier.date)).then_some(last)
 }
 

@@ -12,7 +12,7 @@ use crate::intake::fault::{Fault, Nature};
 
 /// Below this much a day, one game's column can be zero, or one player's doing, by chance.
 const STEADY_AMOUNT: f64 = 20.0;
-/// When every game goes to zero at once, this much a day, or this many days without a zero, is enough.
+/// When every game goes to zero at once, this much a day, or this many smooth days, is enough.
 const JOINT_AMOUNT: f64 = 10.0;
 const LEAST_PLAYERS: f64 = 50.0;
 /// Half of 60, the smallest step between two units of time.
@@ -69,18 +69,19 @@ impl<'a> Trace<'a> {
     fn of(tier: &History, id: &'a GameId, game: &'a Game, field: usize, date: Date) -> Option<Self> {
         let (day, name) = (game.offered.get(&date)?, tier.fields.get(field)?.name);
         let is_earlier = date < tier.date;
-        if is_earlier && game.published.get(&date).is_some_and(|old| old.total(field) == day.total(field)) {
-            return None;
-        }
+        let is_known = is_earlier && game.published.get(&date).is_some_and(|old| old.total(field) == day.total(field));
         let whole = tier.fields.iter().position(|column| name == "retained" && column.name == "prior_players");
         let totals = |day: &Day| {
             let whole = if field == PLAYERS { Some(1.0) } else { day.total(whole.unwrap_or(PLAYERS)) };
             Some((day.total(field)?, whole.unwrap_or(f64::NAN)))
         };
         let from = tier.counts_from(id, name, date);
-        let earlier = game.earlier(date).into_iter().filter(|(day, _)| *day >= from);
+        let earlier =
+            if is_known { Vec::new() } else { game.earlier(date) }.into_iter().filter(|(day, _)| *day >= from);
         let earlier = earlier.filter(|(day, _)| !is_earlier || game.published.contains_key(day));
-        let before = earlier.filter_map(|(_, day)| totals(day)).collect_vec();
+        let mut before = earlier.filter_map(|(_, day)| totals(day)).collect_vec();
+        // Zeros that were waived, and have since ended, must not excuse the next ones.
+        while from > Date::MIN && before.pop_if(|(total, _)| *total == 0.0).is_some() {}
         Some(Self { game: id, day, now: totals(day)?, before })
     }
 
@@ -92,13 +93,22 @@ impl<'a> Trace<'a> {
         self.before.iter().map(|(total, _)| *total).reduce(f64::min).unwrap_or(0.0)
     }
 
+    fn most(&self) -> f64 {
+        self.before.iter().map(|(total, _)| *total).reduce(f64::max).unwrap_or(0.0)
+    }
+
+    /// Whether it kept within a factor of two, as a sum of a few purchases does not.
+    fn is_smooth(&self) -> bool {
+        self.most() <= 2.0 * self.least()
+    }
+
     /// How many times its usual size the column is, in proportion to its whole. None unless the
     /// column itself has left the range of the days before by a third of `least_factor` or more.
     fn factor(&self, least_factor: f64) -> Option<f64> {
         let rate = |(total, whole): (f64, f64)| total / whole;
         let factor = rate(self.now) / self.usual(rate);
-        let (most, margin) = (self.before.iter().map(|(total, _)| *total).reduce(f64::max)?, least_factor / 3.0);
-        let is_up = factor >= least_factor && self.now.0 >= most * margin;
+        let margin = least_factor / 3.0;
+        let is_up = factor >= least_factor && self.now.0 >= self.most() * margin;
         let is_down = factor <= 1.0 / least_factor && self.now.0 <= self.least() / margin;
         ((is_up || is_down) && factor > 0.0 && factor.is_finite() && self.least() > 0.0).then_some(factor)
     }
@@ -107,10 +117,11 @@ impl<'a> Trace<'a> {
 fn zeroed<'a, 'b>(traces: &'a [Trace<'b>]) -> Vec<&'a Trace<'b>> {
     let stopped = traces.iter().filter(|trace| trace.now.0 == 0.0 && trace.least() > 0.0).collect_vec();
     let amount: f64 = stopped.iter().map(|trace| trace.least()).sum();
-    let days: usize = stopped.iter().map(|trace| trace.before.len()).sum();
+    let days: usize = stopped.iter().filter(|trace| trace.is_smooth()).map(|trace| trace.before.len()).sum();
     let is_everywhere = traces.iter().all(|trace| trace.now.0 == 0.0) && amount.max(days as f64) >= JOINT_AMOUNT;
     let was_steady = |trace: &Trace| {
-        let is_plain = trace.before.len() >= 3 || trace.least() >= 10.0 * STEADY_AMOUNT;
+        let is_plain =
+            trace.before.len() >= if trace.is_smooth() { 3 } else { 7 } || trace.least() >= 10.0 * STEADY_AMOUNT;
         is_plain && trace.least() >= STEADY_AMOUNT.max(trace.usual(|(total, _)| total) / 5.0)
     };
     stopped.into_iter().filter(|trace| is_everywhere || was_steady(trace)).collect()
@@ -136,9 +147,9 @@ fn rescaled<'a, 'b>(config: &Config, traces: &'a [Trace<'b>], kind: CellKind, da
     });
     let is_everywhere = found.len() == judged.len();
     found.retain(|(trace, _)| {
-        let (amount, players) =
-            (trace.usual(|(total, _)| total), trace.usual(|(total, whole)| if whole == 1.0 { total } else { whole }));
-        (is_everywhere && judged.len() > 1) || (players >= LEAST_PLAYERS && (is_everywhere || amount >= STEADY_AMOUNT))
+        let players = trace.day.total(PLAYERS).unwrap_or(0.0).max(trace.usual(|(_, whole)| whole));
+        let is_steady = trace.usual(|(total, _)| total) >= STEADY_AMOUNT || (is_everywhere && trace.is_smooth());
+        (is_everywhere && judged.len() > 1) || (players >= LEAST_PLAYERS && is_steady)
     });
     found
 }

@@ -10,7 +10,7 @@ use crate::catalog::Catalog;
 use crate::domain::{GameId, Source};
 use crate::error::Result;
 use crate::intake::fault::{Fault, Nature, SAMPLES};
-use crate::intake::offered::{Offered, cell, describe, encode};
+use crate::intake::offered::{Offered, cell, days, describe, encode, texts};
 use crate::intake::queries::{CHECKS, Query};
 
 /// A column of this name says what is wrong with its row, with `{column}` standing for that cell.
@@ -71,15 +71,16 @@ fn explain(check: &Query, bad: &RecordBatch, offered: &Offered) -> Result<Vec<Fa
 /// the check picks its own dates.
 fn new_rows(check: &Query, bad: &RecordBatch, offered: &Offered) -> Result<BTreeSet<usize>> {
     let (all, tonight) = (0..bad.num_rows(), Some(offered.date.to_string()));
-    if check.sql.contains("$date") {
+    // The batch's per-player rows are not in memory, so nothing shows that a bad row is an old one.
+    if check.sql.contains("$date") || check.sources(offered).contains(&Source::AbUnits) {
         return Ok(all.collect());
     }
     let mut new: Option<BTreeSet<usize>> = None;
     for source in check.sources(offered) {
         let unit: &[_] = if source.is_daily() { &["date", source.replaced_by()] } else { &[source.replaced_by()] };
-        if unit.first().is_some_and(|name| bad.column_by_name(name).is_some())
-            && let Some(places) = matches(offered, source, bad, unit)?
-        {
+        let is_placed =
+            if source.is_daily() { days(bad).is_some() } else { texts(bad, source.replaced_by()).is_some() };
+        if is_placed && let Some(places) = matches(offered, source, bad, unit)? {
             let is_new = |row: &usize| {
                 let is_tonight = source.is_daily() && [None, tonight.clone()].contains(&cell(bad, "date", *row));
                 is_tonight || places.get(*row).is_some_and(|rows| !rows.is_empty())

@@ -91,6 +91,17 @@ async fn waiving_a_lasting_change_resets_that_baseline_alone() {
 }
 
 #[tokio::test]
+async fn a_waived_outage_does_not_excuse_the_next() {
+    let gate = Gate::with_history("").await;
+    let outage = |offset| Files::sound(offset..=offset).scale("games", "", "revenue", 0.0);
+    gate.refuses(0, outage(0)).await;
+    waive(&gate, 0, "all_zeros", None).await.unwrap();
+    gate.passes(0, outage(0)).await;
+    gate.passes(1, Files::sound(1..=1)).await;
+    assert_eq!(rules(&gate.refuses(2, outage(2)).await), ["all_zeros"]);
+}
+
+#[tokio::test]
 async fn a_waived_absence_lasts_until_the_game_or_report_is_back() {
     let gate = Gate::with_history("").await;
     let less =

@@ -66,12 +66,13 @@ async fn constant_smooth_and_tiny_figures_are_not_copies() {
 
 #[tokio::test]
 async fn a_small_game_may_have_a_day_without_revenue_or_with_a_whale() {
-    let gate = Gate::new("").await;
+    let (gate, alone) = (Gate::new("").await, Gate::new("").await);
     for (offset, revenue) in (0..).zip([0.99, 1.98, 0.99, 2.97, 99.99, 0.99, 0.0]) {
         let (date, large) = (day(offset), 9000 + offset * 37);
         let csv =
             format!("date,game,players,revenue\n{date},small,{},{revenue}\n{date},large,{large},{large}", 200 + offset);
         gate.passes(offset, games(&csv)).await;
+        alone.passes(offset, games(&csv).drop_game("large")).await;
     }
 }
 
