@@ -158,7 +158,7 @@ fn column_problems(source: Source, settings: &SourceConfig) -> Vec<String> {
     let own = || source.columns().iter().map(|column| column.name);
     let mut problems = Vec::new();
     for (ours, theirs) in &settings.columns {
-        if own().contains(theirs.as_str()) && !own().contains(ours.as_str()) {
+        if own().contains(theirs.as_str()) && !own().contains(ours.as_str()) && !settings.columns.contains_key(theirs) {
             problems.push(format!("columns: write reckon's name first, as in {theirs} = {ours:?}"));
         }
     }

@@ -97,10 +97,17 @@ impl Layout {
         pairs().filter(|(wanted, found)| found.is_empty() && is_needed(wanted)).map(|(wanted, _)| wanted).collect()
     }
 
-    pub fn fit(&self, headers: &[String]) -> Fit {
+    /// Each wanted column's headers, and the names of the needed columns that have none.
+    pub fn survey(&self, headers: &[String]) -> (Vec<Vec<usize>>, Vec<&str>) {
         let candidates = self.candidates(headers);
+        let missing = self.missing(&candidates).into_iter().map(|wanted| wanted.name.as_str()).collect();
+        (candidates, missing)
+    }
+
+    pub fn fit(&self, headers: &[String]) -> Fit {
+        let (candidates, missing) = self.survey(headers);
         let matched = candidates.iter().filter(|found| !found.is_empty()).count();
-        Fit { complete: matched > 0 && self.missing(&candidates).is_empty(), matched }
+        Fit { complete: matched > 0 && missing.is_empty(), matched }
     }
 
     /// Our columns in our order, then the others. None, with the faults, if the header will not do.

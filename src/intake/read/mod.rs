@@ -13,6 +13,7 @@
 
 mod batch;
 mod cell;
+mod draft;
 mod faults;
 mod figures;
 mod format;
@@ -29,6 +30,7 @@ use std::collections::BTreeMap;
 use arrow::array::{Int64Array, RecordBatch, StringArray};
 
 pub use self::batch::contents;
+pub use self::draft::{Draft, draft};
 pub use self::figures::{Figures, FileOptions, figures};
 pub use self::inbox::{Inbox, dates, gather};
 pub use self::names::column_name;
