@@ -6,6 +6,8 @@ mod backup;
 mod batch;
 mod bet;
 mod check;
+#[cfg(feature = "ballista")]
+mod cluster;
 mod deliver;
 mod demo;
 mod experiment;
@@ -15,6 +17,8 @@ mod mcp;
 mod nightly;
 mod output;
 mod patrol;
+mod pitch;
+mod restore;
 mod review;
 mod reviewer;
 mod runs;
@@ -68,6 +72,7 @@ enum Command {
     Check(check::Args),
     Nightly(nightly::Args),
     Patrol(patrol::Args),
+    Pitch(pitch::Args),
     Backfill(backfill::Args),
     Analyze(analyze::Args),
     Review(review::Args),
@@ -81,10 +86,13 @@ enum Command {
     Transcript(transcript::Args),
     Batch(batch::Args),
     Backup(backup::Args),
+    Restore(restore::Args),
     Verify(verify::Args),
     Serve(serve::Args),
     Reviewer(reviewer::Args),
     Mcp(mcp::Args),
+    #[cfg(feature = "ballista")]
+    Cluster(cluster::Args),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -145,10 +153,14 @@ impl Command {
             Self::Transcript(args) => Box::pin(transcript::run(args, invocation)).await,
             Self::Batch(args) => Box::pin(batch::run(args, invocation)).await,
             Self::Backup(args) => Box::pin(backup::run(args, invocation)).await,
+            Self::Pitch(args) => Box::pin(pitch::run(args, invocation)).await,
+            Self::Restore(args) => Box::pin(restore::run(args, invocation)).await,
             Self::Verify(args) => Box::pin(verify::run(args, invocation)).await,
             Self::Serve(args) => Box::pin(serve::run(args, invocation)).await,
             Self::Reviewer(args) => Box::pin(reviewer::run(args, invocation)).await,
             Self::Mcp(args) => Box::pin(mcp::run(args, invocation)).await,
+            #[cfg(feature = "ballista")]
+            Self::Cluster(args) => Box::pin(cluster::run(args, invocation)).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "reckon", &mut script);

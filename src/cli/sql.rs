@@ -21,9 +21,13 @@ pub struct Args {
 
 pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
     let workspace = invocation.workspace().await?;
+    if args.as_of.is_none() && args.query.to_lowercase().contains("memories") {
+        // The charter and the playbooks are files, which a person may have edited since the last night.
+        crate::memory::refresh(&workspace).await?;
+    }
     let mut state = workspace.ledger.state().await?;
     if let Some(date) = args.as_of {
-        state = state.as_of(date).await?;
+        state = state.as_of_in(date, workspace.config.time_zone).await?;
     }
     let table = Catalog::open(&workspace, &state).await?.query(&args.query, &[]).await?;
     if invocation.json {

@@ -78,7 +78,7 @@ pub trait Column: Sized {
 
 /// The values of a query's `$1`, `$2`, …
 macro_rules! args {
-    ($($value:expr),* $(,)?) => { vec![$($crate::ledger::Column::to_value(&$value.to_owned())),*] };
+    ($($value:expr),* $(,)?) => { Vec::from([$($crate::ledger::Column::to_value(&$value.to_owned())),*]) };
 }
 
 /// Stores these types as JSON text. Any `Vec` or `BTreeMap` is stored so already.
