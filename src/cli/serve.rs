@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Actor, Invocation};
 use crate::error::Result;
+use crate::jobs;
 use crate::web::Server;
 
 const PORT: u16 = 8650;
@@ -55,9 +56,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
         shutdown.cancel();
         Ok(())
     };
-    let schedule = async {
-        let _ = args.no_schedule;
-        Ok(())
-    };
+    let schedule =
+        async { if args.no_schedule { Ok(()) } else { jobs::schedule::run(workspace, shutdown.clone()).await } };
     tokio::try_join!(server.run(shutdown.clone()), schedule, signalled).map(drop)
 }

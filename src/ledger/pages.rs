@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::batches::{Batch, BatchVersion};
 use super::findings::Finding;
+use super::memories::Memory;
 use super::proposals::Proposal;
+use super::settlements::Settlement;
 use super::tasks::Task;
-use super::{Record, State, Value, Version, args};
-use crate::domain::{BetState, Date};
+use super::{Record, Seq, State, Value, Version, args};
+use crate::domain::{BetState, Date, ExperimentId, Layer};
 use crate::error::Result;
 
 const PAGE_SIZE: usize = 25;
@@ -23,6 +25,12 @@ pub struct Page<T> {
     pub items: Vec<T>,
     pub number: u32,
     pub has_more: bool,
+}
+
+impl<T> Page<T> {
+    pub fn map<U>(self, each: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(each).collect(), number: self.number, has_more: self.has_more }
+    }
 }
 
 impl PageNumber {
@@ -59,9 +67,24 @@ impl State {
     /// Newest first, in any state if none is given.
     pub async fn proposal_page(&self, state: Option<BetState>, page: PageNumber) -> Result<Page<Proposal>> {
         match state {
-            Some(state) => self.paged("where state = $1 order by date desc, key", args![state], page).await,
-            None => self.paged("order by date desc, key", Vec::new(), page).await,
+            Some(state) => self.paged("where state = $1 order by date desc, rank, key", args![state], page).await,
+            None => self.paged("order by date desc, rank, key", Vec::new(), page).await,
         }
+    }
+
+    /// Results on primary metrics, the last to end first.
+    pub async fn result_page(&self, page: PageNumber) -> Result<Page<Settlement>> {
+        self.paged("where is_primary = 1 order by end_date desc, key", Vec::new(), page).await
+    }
+
+    /// Every version of an experiment's results on its primary metric, oldest first.
+    pub async fn result_versions(&self, experiment: &ExperimentId) -> Result<Vec<Version<Settlement>>> {
+        self.versions("experiment = $1 and is_primary = 1", args![experiment]).await
+    }
+
+    /// The latest written first.
+    pub async fn memory_page(&self, layer: Layer, page: PageNumber) -> Result<Page<Memory>> {
+        self.paged("where layer = $1 order by seq desc, key", args![layer], page).await
     }
 
     pub async fn batch_page(&self, page: PageNumber) -> Result<Page<BatchVersion>> {
@@ -97,6 +120,12 @@ impl State {
             .await
     }
 
+    /// The ledger as it stood when a night's report was last written.
+    pub async fn when_reported(&self, date: Date) -> Result<Option<Self>> {
+        let sql = format!("select max(seq) from {} where date = $1 and task = 'report'", self.table::<Task>());
+        Ok(self.value::<Option<Seq>>(sql, args![date]).await?.map(|seq| self.at(seq)))
+    }
+
     /// The latest batch that is published and dated no later than `date`.
     pub async fn published_by(&self, date: Date) -> Result<Option<Batch>> {
         Ok(self.select("where date <= $1 and state = 'published' order by date desc limit 1", args![date]).await?.pop())
@@ -112,19 +141,14 @@ impl State {
     }
 
     pub async fn newest_pending(&self, limit: u32) -> Result<Vec<Proposal>> {
-        self.select("where state = 'pending' order by date desc, seq, key limit $1", args![limit]).await
+        self.select("where state = 'pending' order by date desc, rank, key limit $1", args![limit]).await
     }
 
     pub async fn proposed_on(&self, date: Date, limit: u32) -> Result<Vec<Proposal>> {
-        self.select("where date = $1 order by key limit $2", args![date, limit]).await
+        self.select("where date = $1 order by rank, key limit $2", args![date, limit]).await
     }
 
     pub async fn verdicts_on(&self, date: Date) -> Result<Vec<Proposal>> {
         self.select("where settled_on = $1 order by key", args![date]).await
-    }
-
-    pub async fn attempts_before(&self, proposal: &Proposal) -> Result<Vec<Proposal>> {
-        let tail = "where game = $1 and lever = $2 and key <> $3 and state in ('settled', 'rejected') order by date desc, key limit 5";
-        self.select(tail, args![proposal.game, proposal.lever, proposal.id]).await
     }
 }

@@ -7,8 +7,8 @@ use chrono_tz::Tz;
 use minijinja::value::Kwargs;
 use minijinja::{Environment, Error, ErrorKind, Value};
 
-use super::chart;
 use super::words::Words;
+use super::{chart, markdown};
 use crate::domain::{Date, Time, format};
 
 const UNKNOWN: &str = "–";
@@ -18,7 +18,8 @@ pub(super) fn add(templates: &mut Environment<'static>, words: Arc<Words>, time_
     templates.add_filter("clip", |text: &str, limit: usize| format::clip(text, limit));
     templates.add_filter("segment", segment);
     templates.add_filter("shell", shell_word);
-    templates.add_filter("code", code_span);
+    templates.add_filter("code", |text: &str| Value::from_safe_string(markdown::code(text)));
+    templates.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::to_html(text)));
     templates.add_function("axis", |values: Vec<Value>| chart::axis(values.iter().filter_map(number)).to_vec());
     templates.add_filter("along", |value: f64, axis: Vec<f64>| match axis[..] {
         [low, high] => chart::position(value, [low, high]),
@@ -46,7 +47,7 @@ fn add_figures(templates: &mut Environment<'static>) {
     add("whole", |value| format::count(value.round() as i64));
     add("figure", |value| format::figure(value, 4));
     add("precise", |value| format::figure(value, 6));
-    add("exact", |value| value.to_string());
+    add("exact", |value| if value.fract() == 0.0 { format::figure(value, 1) } else { value.to_string() });
     add("percent", format::percent);
     add("chance", |fraction| match fraction * 100.0 {
         percent if percent > 99.0 && percent < 100.0 => ">99%".into(),
@@ -54,6 +55,9 @@ fn add_figures(templates: &mut Environment<'static>) {
         percent => format!("{percent:.0}%"),
     });
     add("lift", format::lift);
+    // Adding zero turns a negative zero into a plain one.
+    add("swing", |fraction| format!("{:+.1}%", (fraction * 1000.0).round() / 10.0 + 0.0));
+    add("signed", |fraction| format!("{:+.0}%", fraction * 100.0));
     add("size", |fraction| format!("{}%", format::figure(fraction.abs() * 100.0, 3)));
     add("p", |p| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") });
 }
@@ -97,11 +101,4 @@ pub fn segment(id: &str) -> String {
 fn shell_word(id: &str) -> String {
     let is_plain = id.chars().all(|c| c.is_alphanumeric() || "-_.:/".contains(c));
     if is_plain { id.to_owned() } else { format!("'{}'", id.replace('\'', r"'\''")) }
-}
-
-/// Markdown's inline code, between more backticks than the text has.
-fn code_span(text: &str) -> Value {
-    let (fence, line) = ("`".repeat(text.matches('`').count() + 1), text.replace(char::is_control, " "));
-    let space = if fence.len() > 1 { " " } else { "" };
-    Value::from_safe_string(format!("{fence}{space}{line}{space}{fence}"))
 }

@@ -6,6 +6,7 @@ mod card;
 mod chart;
 mod filters;
 mod games;
+mod markdown;
 mod morning;
 mod picture;
 mod results;

@@ -10,7 +10,9 @@ use crate::catalog::Catalog;
 use crate::domain::{BetState, Date};
 use crate::error::Result;
 use crate::ledger::State;
+use crate::ledger::findings::Unchecked;
 use crate::ledger::outbox::{Notice, NoticeKind};
+use crate::ledger::settlements::Look;
 use crate::workspace::Workspace;
 
 const DECISIONS: u32 = 3;
@@ -19,7 +21,7 @@ const DECISIONS: u32 = 3;
 pub struct Morning {
     date: Date,
     trust: Trust,
-    stops: Vec<Notice>,
+    stops: Vec<Look>,
     decisions: Vec<Card>,
     /// How many proposals wait for a decision, those above included.
     waiting: u64,
@@ -29,6 +31,7 @@ pub struct Morning {
     results: Results,
     changed: Vec<Notice>,
     games: Games,
+    unchecked: Vec<Unchecked>,
 }
 
 impl Morning {
@@ -42,14 +45,21 @@ impl Morning {
             trust.distrust(error);
             Games::default()
         });
-        let (proposals, waiting) = match state.night_after(date).await? {
-            None => (state.newest_pending(DECISIONS).await?, state.count_proposals(BetState::Pending).await?),
+        // What waits, and what should be stopped, is for the latest report to say.
+        let (proposals, waiting, mut stops) = match state.night_after(date).await? {
+            None => (
+                state.newest_pending(DECISIONS).await?,
+                state.count_proposals(BetState::Pending).await?,
+                state.looks().await?,
+            ),
             Some(_) => {
                 let proposals = state.proposed_on(date, DECISIONS).await?;
                 let waiting = proposals.iter().filter(|proposal| proposal.state == BetState::Pending).count();
-                (proposals, waiting as u64)
+                (proposals, waiting as u64, Vec::new())
             }
         };
+        stops.retain(|look| look.stop.is_some());
+        stops.dedup_by(|a, b| (&a.experiment, &a.stop) == (&b.experiment, &b.stop));
         let mut decisions = Vec::new();
         for proposal in proposals {
             decisions.push(Card::gather(&catalog, proposal).await?);
@@ -58,13 +68,14 @@ impl Morning {
             date,
             analysed: trust.is_complete(),
             trust,
-            stops: told(NoticeKind::StopNow),
+            stops,
             decisions,
             waiting,
             chores: told(NoticeKind::NeedsPerson),
             results: Results::gather(state, date).await?,
             changed: told(NoticeKind::ResultChanged),
             games,
+            unchecked: state.unchecked_on(date).await?,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Card;
 use crate::catalog::quote_text;
 use crate::domain::{Date, Decision};
 use crate::error::Result;
@@ -37,10 +38,7 @@ impl Results {
             }
         }
         let with_bet = |settlement: Settlement| {
-            let bet = bets.iter().find(|bet| {
-                bet.experiment.as_ref() == Some(&settlement.experiment)
-                    && bet.variant.as_ref().is_none_or(|variant| *variant == settlement.variant)
-            });
+            let bet = bets.iter().find(|bet| Card::is_result_of(bet, &settlement));
             let (experiment, version) = (quote_text(&settlement.experiment), settlement.version);
             let query =
                 format!("select * from settlements_history where experiment = {experiment} and version = {version}");

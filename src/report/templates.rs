@@ -1,16 +1,15 @@
 //! The templates of the report and the pages, in one language. Whatever they print is escaped for
 //! the kind of file they make.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
-use regex::{Captures, Regex};
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::filters;
 use super::words::Words;
+use super::{filters, markdown};
 use crate::domain::Language;
 use crate::error::{Context, Result};
 use crate::workspace::Workspace;
@@ -38,12 +37,12 @@ impl Templates {
         templates.set_formatter(|out, state, value| match state.auto_escape() {
             _ if value.is_none() => Ok(()),
             AutoEscape::Custom(_) if value.is_safe() => Ok(write!(out, "{value}")?),
-            AutoEscape::Custom(_) => Ok(out.write_str(&escape_markdown(&value.to_string()))?),
+            AutoEscape::Custom(_) => Ok(out.write_str(&markdown::escape(&value.to_string()))?),
             _ => minijinja::escape_formatter(out, state, value),
         });
         templates.add_global("language", language.to_string());
         templates.add_global("north_star", workspace.config.north_star.clone());
-        templates.add_global("confidence", 0.95);
+        templates.add_global("confidence", workspace.config.settlement.confidence);
         templates.add_global("site", site.map(|site| site.trim_end_matches('/')));
         filters::add(&mut templates, Arc::new(Words::load(&workspace.defaults, language)?), workspace.config.time_zone);
         Ok(Self(templates))
@@ -64,19 +63,4 @@ fn template_value(json: Json) -> Value {
         Json::Array(items) => items.into_iter().map(template_value).collect(),
         Json::Object(fields) => Value::from_pairs(fields.into_iter().map(|(name, json)| (name, template_value(json)))),
     }
-}
-
-/// One line that Markdown shows as it is. What has no meaning where it stands, such as the
-/// underscore in `play_seconds`, is left alone, since people read the file unrendered too.
-fn escape_markdown(text: &str) -> String {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[\\`*\[\]|~<]|&#?\w+;|\b_+|_+\b|^[#>]|^[-+]+(?: |$)|^\d+[.)] ").expect("the pattern is valid")
-    });
-    let line = itertools::join(text.split(|c: char| c.is_control()).filter(|part| !part.is_empty()), " ");
-    let escape = |c: char| match c {
-        '<' => "&lt;".to_owned(),
-        _ if c.is_ascii_punctuation() => format!("\\{c}"),
-        _ => c.into(),
-    };
-    MARKUP.replace_all(line.trim_start(), |found: &Captures| found[0].chars().map(escape).collect::<String>()).into()
 }

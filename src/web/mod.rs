@@ -4,8 +4,11 @@
 //! [`reply::finish`], then [`access`], and reaches its handler as a [`Visit`].
 
 mod access;
+mod actions;
+mod api;
 mod app;
 mod download;
+mod monitor;
 mod pages;
 mod reply;
 pub mod reviewers;

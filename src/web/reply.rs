@@ -13,7 +13,7 @@ use crate::error::{Error, Kind};
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     // With `no-referrer`, browsers would also hide the origin of our own forms.
@@ -71,7 +71,7 @@ pub(super) async fn finish(State(app): State<App>, request: Request, next: Next)
             tracing::error!(path = uri.path(), "{error}");
         }
         let template = if status == StatusCode::UNAUTHORIZED { "pages/sign-in.html" } else { "pages/error.html" };
-        let back = if is_read { uri.to_string() } else { "/".into() };
+        let back = if is_read { uri.path_and_query().map_or("/", |path| path.as_str()) } else { "/" };
         let data = json!({ "status": status.as_u16(), "error": error, "back": back });
         if is_browser && let Ok(page) = templates.render(template, &data) {
             response = (status, Html(page)).into_response();

@@ -6,11 +6,12 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
+use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::access::{self, Policy};
-use super::{App, Failure, download, pages, reply, sign_in};
+use super::{App, Failure, api, download, monitor, pages, reply, sign_in};
 use crate::error::{Error, Result};
 use crate::workspace::Workspace;
 
@@ -58,10 +59,13 @@ impl Server {
 fn router(app: App) -> Router {
     Router::new()
         .merge(pages::routes())
+        .merge(api::routes())
         .merge(download::routes())
+        .route("/metrics", get(monitor::metrics))
         .fallback(async || Failure::missing("such page"))
         .layer(from_fn_with_state(app.clone(), access::require_reviewer))
         .merge(sign_in::routes())
+        .route("/healthz", get(monitor::healthz))
         .layer(from_fn_with_state(app.clone(), access::refuse_forgery))
         .layer(DefaultBodyLimit::max(BODY_BYTES))
         .layer(from_fn_with_state(app.clone(), reply::finish))

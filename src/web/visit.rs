@@ -35,7 +35,7 @@ impl FromRequestParts<App> for Visit {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
         let unknown = || Failure::new(StatusCode::UNAUTHORIZED, Error::refused("this needs a reviewer"));
         let Identity { name, has_token } = parts.extensions.get().cloned().ok_or_else(unknown)?;
-        let workspace = app.workspace.clone();
+        let workspace = app.workspace.reload().unwrap_or_else(|_| app.workspace.clone());
         let (uri, templates) = (parts.uri.clone(), app.templates(&parts.headers));
         Ok(Self { state: workspace.ledger.state().await?, workspace, reviewer: name, has_token, uri, templates })
     }
@@ -48,12 +48,18 @@ impl Visit {
             "reviewer": self.reviewer,
             "has_token": self.has_token,
             "pending": self.state.count_proposals(BetState::Pending).await?,
-            "uri": self.uri.to_string(),
+            "uri": self.uri.path_and_query().map_or("/", |path| path.as_str()),
         });
         if let Some(fields) = data.as_object_mut() {
             fields.insert("visit".into(), visit);
         }
         Ok(Html(self.templates.render(template, &data)?).into_response())
+    }
+
+    /// The same, with the status of `failure`, and its error as `error`.
+    pub async fn page_with(&self, failure: Failure, template: &str, mut data: Value) -> Reply {
+        data["error"] = json!(failure.error);
+        Ok((failure.status, self.page(template, data).await?).into_response())
     }
 
     pub async fn catalog(&self) -> Result<Catalog> {

@@ -1,17 +1,31 @@
-//! A file for each subject's pages. Each one's template has the same name in `reports/templates/pages/`.
+//! A file for each subject's pages. Their templates are in `reports/templates/pages/`.
 
 mod batches;
+mod bet_form;
+mod experiments;
 mod figures;
 mod games;
+mod knowledge;
 mod morning;
+mod proposal;
+mod queue;
 mod runs;
 
 use axum::Router;
 
+pub(super) use self::knowledge::{Search, entry};
 use super::App;
 
 pub(super) fn routes() -> Router<App> {
-    [batches::routes(), figures::routes(), games::routes(), morning::routes(), runs::routes()]
-        .into_iter()
-        .fold(Router::new(), Router::merge)
+    Router::new()
+        .merge(morning::routes())
+        .merge(games::routes())
+        .merge(queue::routes())
+        .merge(proposal::routes())
+        .merge(bet_form::routes())
+        .merge(figures::routes())
+        .merge(experiments::routes())
+        .merge(knowledge::routes())
+        .merge(batches::routes())
+        .merge(runs::routes())
 }

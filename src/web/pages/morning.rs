@@ -1,4 +1,4 @@
-//! The morning report, from the ledger as it now stands.
+//! The morning report: the latest as things now stand, and each earlier one as it stood that morning.
 
 use axum::Router;
 use axum::extract::Path;
@@ -22,9 +22,10 @@ async fn latest(visit: Visit) -> Reply {
 }
 
 async fn dated(visit: Visit, Path(date): Path<Date>) -> Reply {
-    let morning = Morning::gather(&visit.workspace, &visit.state, date).await?;
-    let mut data = serde_json::to_value(morning).map_err(Error::from)?;
     let later = visit.state.night_after(date).await?;
+    let then = visit.state.when_reported(date).await?.filter(|_| later.is_some());
+    let morning = Morning::gather(&visit.workspace, then.as_ref().unwrap_or(&visit.state), date).await?;
+    let mut data = serde_json::to_value(morning).map_err(Error::from)?;
     data["is_behind"] = json!(later.is_none() && (visit.workspace.yesterday() - date).num_days() > 1);
     data["earlier"] = json!(visit.state.night_before(date).await?);
     data["later"] = json!(later);

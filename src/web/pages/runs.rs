@@ -1,19 +1,22 @@
 //! Runs: each day's tasks, what they cost, and the conversations that they held.
 
-use axum::Router;
 use axum::extract::{Path, Query};
-use axum::routing::get;
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::{get, post};
+use axum::{Form, Router};
 use serde_json::json;
 
 use crate::domain::Date;
 use crate::ledger::pages::PageNumber;
 use crate::ledger::transcripts::{Transcript, Usage};
+use crate::web::actions::Retry;
 use crate::web::{App, Reply, Visit};
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/runs", get(list))
         .route("/runs/{date}", get(show))
+        .route("/runs/{date}/retry", post(retry))
         .route("/debates/{date}", get(debate))
         .route("/transcripts/{id}", get(transcript))
 }
@@ -44,6 +47,11 @@ async fn show(visit: Visit, Path(date): Path<Date>) -> Reply {
         "transcripts": state.transcripts(date, date).await?,
     });
     visit.page("pages/run.html", data).await
+}
+
+async fn retry(visit: Visit, Path(date): Path<Date>, Form(task): Form<Retry>) -> Reply {
+    visit.retry(date, task).await?;
+    Ok(Redirect::to(&format!("/runs/{date}")).into_response())
 }
 
 async fn debate(visit: Visit, Path(date): Path<Date>) -> Reply {

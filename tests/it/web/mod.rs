@@ -1,3 +1,10 @@
 //! The morning report and the pages.
 
+mod access;
+mod fixture;
+mod pages;
 mod report;
+mod review;
+mod served;
+mod speed;
+mod text;

@@ -1,10 +1,140 @@
+//! The report as a file.
+
+use itertools::Itertools;
+
+use super::fixture::{self, NIGHT};
+use super::served::unescape;
 use crate::support::{Site, date};
 
-#[tokio::test]
-async fn a_night_without_data_has_a_report_that_says_it_is_waiting() {
+fn both(site: &Site, night: &str) -> [String; 2] {
+    [unescape(&site.read(&format!("reports/{night}.html"))), site.read(&format!("reports/{night}.md"))]
+}
+
+#[track_caller]
+fn assert_says(site: &Site, night: &str, phrases: &[&str]) {
+    for (report, phrase) in both(site, night).iter().cartesian_product(phrases) {
+        assert!(report.contains(phrase), "no {phrase:?} in {}", report.rsplit("<main>").next().unwrap());
+    }
+}
+
+#[test]
+fn the_report_says_what_matters_in_order_and_a_proposal_has_all_it_takes_to_judge_it() {
+    let site = fixture::night("[guardrails]\nrevenue = 0.02");
+    let headlines =
+        ["The data can be trusted", "Stop 1 experiment now", "1 decision for you", "1 result is in", "1 of 4 games"];
+    let sections = ["Can the data be trusted?", "Stop now", "Decisions", "What settled", "The games"];
+    for report in both(&site, NIGHT) {
+        let places =
+            headlines.iter().chain(&sections).map(|text| report.find(text).unwrap_or_else(|| panic!("no {text}")));
+        assert!(places.is_sorted(), "{report}");
+    }
+    let proposal = &site.sql("select id, change from proposals")[0];
+    let (id, change) = (proposal["id"].as_str().unwrap(), proposal["change"].as_str().unwrap());
+    let labels = [
+        "Why this first",
+        "Figures",
+        "Forecast",
+        "Falsifier",
+        "Days needed",
+        "Rollback",
+        "Earlier attempts",
+        "Lessons cited",
+    ];
+    assert_says(&site, NIGHT, &labels);
+    assert_says(
+        &site,
+        NIGHT,
+        &[
+            id,
+            change,
+            "Strongest objection",
+            "No more than 2% of revenue",
+            "from levels",
+            "batch of 2026-03-01, version 1",
+        ],
+    );
+    assert_says(
+        &site,
+        NIGHT,
+        &["The change made retention better. It measured +5.00%", "Stop “more” in experiment ads"],
+    );
+
+    let html = site.read(&format!("reports/{NIGHT}.html"));
+    assert!(
+        html.contains(r#"class="wall""#)
+            && html.contains(r#"class="mark""#)
+            && html.contains(r#"class="span measured""#)
+    );
+    let outside = regex::Regex::new(r##"<script|<img|href="(?:[^#d])|url\(|@import"##).unwrap();
+    assert_eq!(outside.find(&html).map(|found| found.as_str()), None);
+}
+
+#[test]
+fn a_refused_night_says_why_and_dates_the_figures_that_it_still_shows() {
+    let site = fixture::night("");
+    fixture::refuse_next(&site);
+    let phrases =
+        ["The batch was refused", "games.csv:2", "912", "the last day that was published", "nothing new was proposed"];
+    assert_says(&site, "2026-03-02", &phrases[..4]);
+    assert_says(&site, "2026-03-02", &["Stop “more” in experiment ads"]);
+    assert!(!site.read("reports/2026-03-02.md").contains("The data can be trusted"));
+}
+
+#[test]
+fn a_night_without_files_is_waiting_and_never_all_clear() {
     let site = Site::new();
-    let workspace = site.open().await;
-    let summary =
-        reckon::report::write(&workspace, &workspace.ledger.state().await.unwrap(), date("2026-03-01")).await.unwrap();
-    assert!(summary.text.starts_with("Waiting for the data"), "{}", summary.text);
+    site.run(&["nightly"]).exits(4);
+    assert_says(&site, NIGHT, &["Waiting for the data", "nothing new was proposed"]);
+    assert!(!site.read("reports/2026-03-01.md").contains("Nothing needs stopping"));
+}
+
+#[tokio::test]
+async fn the_same_state_gives_the_same_bytes_and_a_damaged_lake_still_gives_a_report() {
+    let site = fixture::night("");
+    let write = async || {
+        let workspace = site.open().await;
+        reckon::report::write(&workspace, &workspace.ledger.state().await.unwrap(), date(NIGHT)).await.unwrap()
+    };
+    let first = both(&site, NIGHT);
+    std::fs::remove_dir_all(site.path("reports")).unwrap();
+    write().await;
+    assert_eq!(both(&site, NIGHT), first);
+
+    std::fs::remove_dir_all(site.path(".reckon/lake/games")).unwrap();
+    assert!(write().await.text.starts_with("The stored data cannot be read"));
+    assert_says(&site, NIGHT, &["reckon verify", "zuma: level 7"]);
+}
+
+#[test]
+fn one_source_with_no_north_star_still_has_a_row_for_each_game() {
+    let site = Site::new();
+    site.write(
+        "inbox/2026-03-01/placements.csv",
+        "date,game,placement,players\n2026-03-01,zuma,home,700\n2026-03-01,zuma,feed,534\n",
+    );
+    site.run(&["nightly"]).ok();
+    assert_says(&site, NIGHT, &["zuma", "1,234", "Too little history"]);
+}
+
+#[test]
+fn a_chinese_workspace_gets_a_chinese_report_that_links_to_its_pages() {
+    let site = fixture::night("language = \"zh\"\n[web]\nurl = \"https://reckon.example\"");
+    assert_says(&site, NIGHT, &["数据可信", "证伪条件", "留存率", "https://reckon.example/proposals/"]);
+    assert!(site.read("reports/2026-03-01.html").contains(r#"<html lang="zh">"#));
+}
+
+#[test]
+fn both_languages_have_every_phrase() {
+    let keys = |language: &str| {
+        let folder = format!("{}/reports/templates/words/{language}", env!("CARGO_MANIFEST_DIR"));
+        let files =
+            std::fs::read_dir(folder).unwrap().map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+        let sections = files.flat_map(|text| text.parse::<toml::Table>().unwrap());
+        let names = |(section, phrases): (String, toml::Value)| {
+            phrases.as_table().unwrap().keys().map(|name| format!("{section}.{name}")).collect_vec()
+        };
+        sections.flat_map(names).sorted().collect_vec()
+    };
+    assert_eq!(keys("en"), keys("zh"));
+    assert_eq!(keys("en").into_iter().duplicates().next(), None);
 }
