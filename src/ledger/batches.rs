@@ -96,12 +96,6 @@ impl std::fmt::Display for Problem {
 }
 
 impl State {
-    /// The ledger as it stood before any batch dated after `date` was published.
-    pub async fn as_of(&self, date: Date) -> Result<Self> {
-        let sql = "select min(seq) from batches where date > $1 and state = 'published'";
-        Ok(self.value::<Option<i64>>(sql.into(), args![date]).await?.map_or(self.clone(), |later| self.at(later - 1)))
-    }
-
     /// What had been published by `date`: the ledger before any later-dated batch, and before any
     /// correction or retraction recorded after both `date` and the day its latest batch first came.
     pub async fn as_of_in(&self, date: Date, zone: Tz) -> Result<Self> {

@@ -30,9 +30,8 @@ pub(in crate::intake) async fn in_sql(preview: &Catalog, offered: &Offered) -> R
 
 fn explain(check: &Query, bad: &RecordBatch, offered: &Offered) -> Result<Vec<Fault>> {
     let sources = check.sources(offered);
-    let has_key = |source: &&Source| source.key().iter().all(|name| bad.column_by_name(name).is_some());
-    let source = sources.iter().filter(has_key).min_by_key(|source| std::cmp::Reverse(source.key().len()));
-    let source = source.or(sources.first()).copied();
+    let key_columns = |source: &Source| source.key().iter().filter(|name| bad.column_by_name(name).is_some()).count();
+    let source = sources.into_iter().min_by_key(|source| std::cmp::Reverse(key_columns(source)));
     let places = source.map(|source| trace(offered, source, bad, source.key())).transpose()?.flatten();
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for row in new_rows(check, bad, offered)? {
