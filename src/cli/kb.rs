@@ -10,6 +10,7 @@ use strum::VariantArray;
 use super::{Actor, Invocation, output};
 use crate::domain::{AuthorKind, EvidenceLevel, GameId, Layer, MemoryId, MemoryStatus, Move, Time, Word, format};
 use crate::error::{Context, Result};
+use crate::jobs;
 use crate::memory::{self, Author, Direction, Hit, Memory, Query, Suggestion};
 use crate::workspace::Workspace;
 
@@ -159,6 +160,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
         Action::Retire(Ruling { id, reason }) => memory::retire(workspace, &id, by, reason.as_deref()).await?,
         Action::Promote { id, decline } => memory::promote(workspace, &id, by, !decline).await?,
     };
+    jobs::react(workspace).await?;
     invocation.print(&changed, || format!("{}  {}\n{}", changed.id, changed.claim, changed.cause))
 }
 

@@ -7,4 +7,5 @@ mod lab;
 mod layers;
 mod lessons;
 mod measured;
+mod nights;
 mod search;
