@@ -27,9 +27,3 @@ pub mod council {
         Ok(None)
     }
 }
-
-pub mod delivery {
-    pub async fn advance(_: &crate::jobs::runner::Runner) -> crate::error::Result<()> {
-        Ok(())
-    }
-}

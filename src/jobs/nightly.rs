@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::awaited::{analysis, council};
 use super::runner::{Attempt, Finish, Runner};
 use super::steps::{PUBLISH, Steps};
-use super::{awaited::delivery, outbox};
+use super::{delivery, outbox};
 use crate::domain::{BatchState, Date, TaskState, digest};
 use crate::error::{Error, Result};
 use crate::ledger::batches::Batch;

@@ -16,6 +16,8 @@ use crate::error::{Context, Error, Result};
 static MIGRATIONS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/migrations");
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+/// Long enough for PostgreSQL to restart.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Names PostgreSQL's advisory lock around migrations: "reckon" in ASCII.
 const MIGRATION_LOCK: i64 = 0x7265_636b_6f6e;
 
@@ -46,18 +48,20 @@ impl Ledger {
         let setup = if postgres {
             "set client_min_messages = warning".to_owned()
         } else {
-            format!("pragma busy_timeout = {}; pragma synchronous = full", BUSY_TIMEOUT.as_millis())
+            // The pool retries a setup that fails and hides the cause, so this must not touch the file.
+            format!("pragma busy_timeout = {}", BUSY_TIMEOUT.as_millis())
         };
         let pool = AnyPoolOptions::new()
             .max_connections(8)
-            .acquire_timeout(if postgres { Duration::from_secs(15) } else { BUSY_TIMEOUT })
+            .acquire_timeout(if postgres { CONNECT_TIMEOUT } else { BUSY_TIMEOUT })
             .test_before_acquire(postgres)
             .after_connect(move |db, _| {
                 let setup = setup.clone();
                 Box::pin(async move { sqlx::raw_sql(AssertSqlSafe(setup)).execute(db).await.map(drop) })
             })
             .connect(url)
-            .await?;
+            .await
+            .map_err(explain)?;
         let ledger = Self { pool, clock, postgres };
         ledger.migrate().await?;
         Ok(ledger)
@@ -84,7 +88,7 @@ impl Ledger {
     }
 
     pub(super) async fn begin_write(&self) -> Result<Transaction<'static, Any>> {
-        Ok(self.pool.begin_with(if self.postgres { "begin" } else { "begin immediate" }).await?)
+        self.pool.begin_with(if self.postgres { "begin" } else { "begin immediate" }).await.map_err(explain)
     }
 
     /// `count` parameters after the first `skip`. SQLite looks numbered ones up in quadratic time.
@@ -99,7 +103,7 @@ impl Ledger {
         values: Vec<Value>,
         kinds: Vec<ColumnKind>,
     ) -> Result<Vec<Vec<Value>>> {
-        let rows = async { fetch(&mut *self.pool.acquire().await?, sql, values, &kinds).await };
+        let rows = async { fetch(&mut *self.pool.acquire().await.map_err(explain)?, sql, values, &kinds).await };
         futures::FutureExt::boxed(rows).await.context(|| "could not read the ledger")
     }
 
@@ -150,6 +154,13 @@ impl Ledger {
             return Ok(0);
         }
         Ok(first(fetch(db, "select format from head".into(), Vec::new(), &[ColumnKind::Integer]).await?))
+    }
+}
+
+fn explain(error: sqlx::Error) -> Error {
+    match error {
+        sqlx::Error::PoolTimedOut => Error::failed("the database is not accepting connections"),
+        other => other.into(),
     }
 }
 

@@ -12,7 +12,7 @@ async fn a_first_night_settles_learns_proposes_and_reports_and_a_second_run_chan
 
     assert_eq!(site.sql("select result from settlements"), [json!({ "result": "win" })]);
     assert_eq!(site.sql("select status from memories where layer = 'lesson'"), [json!({ "status": "candidate" })]);
-    let broken = "select count(*) as n from proposals join findings using (game) where state = 'pending' and rank = 1 and subject = '3'";
+    let broken = "select count(*) as n from proposals join findings using (game) where state = 'pending' and findings.rank = 1 and subject = '3'";
     assert_eq!(site.sql(broken), [json!({ "n": 1 })]);
     assert_eq!(site.sql("select distinct state from tasks"), [json!({ "state": "done" })]);
 
