@@ -97,7 +97,9 @@ impl<'a> Site<'a> {
             // A change to one tier would have shown there first, unless that tier is not reported.
             (Reach::Game, Lever::Ads) if !has(Tier::Game, "ad_views") => GAME_WIDE_LEVER,
             (Reach::Game, Lever::Placement) if !has(Tier::Placement, "players") => UNSTATED,
-            (Reach::Game, Lever::Levels) if !DIFFICULTY.iter().any(|metric| *metric != PASS_RATE && has(Tier::Level, metric)) => {
+            (Reach::Game, Lever::Levels)
+                if !DIFFICULTY.iter().any(|metric| *metric != PASS_RATE && has(Tier::Level, metric)) =>
+            {
                 GAME_WIDE_LEVER
             }
             _ => 0.0,
@@ -154,7 +156,9 @@ impl Lever {
         match () {
             () if has(&["ad", "ads", "广告"]) => Self::Ads,
             () if has(&["placement", "placements", "traffic", "acquisition", "入口"]) => Self::Placement,
-            () if stated(&change.level).is_some() || has(&["level", "levels", "difficulty", "关卡", "难度"]) => Self::Levels,
+            () if stated(&change.level).is_some() || has(&["level", "levels", "difficulty", "关卡", "难度"]) => {
+                Self::Levels
+            }
             () if has(&["reward", "rewards", "onboarding", "奖励", "引导"]) => Self::GameWide,
             () if lever.is_some() => Self::Other,
             () => Self::Unstated,

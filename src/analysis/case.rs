@@ -105,7 +105,8 @@ impl<'a> Case<'a> {
         let (is_retention, is_head_count) = (signal.line.metric() == "retention", signal.line.metric() == "players");
         let explains = |cause: &&mut Cause| {
             let Some(onset) = cause.onset() else { return false };
-            if cause.kind == FindingKind::Mix && is_retention && 2.0 * cause.loss.unwrap_or_default() < signal.step.size {
+            if cause.kind == FindingKind::Mix && is_retention && 2.0 * cause.loss.unwrap_or_default() < signal.step.size
+            {
                 return false;
             }
             let is_after = (onset..=add_days(onset, AFTERMATH_DAYS)).contains(&signal.onset());

@@ -124,7 +124,10 @@ impl Cause {
             (own, _) => own.is_none(),
         };
         let is_hit = |subject: &String| self.subject.iter().chain(&self.also).contains(subject);
-        same_time && finding.game == self.game && finding.tier == self.tier && finding.subject.as_ref().is_none_or(is_hit)
+        same_time
+            && finding.game == self.game
+            && finding.tier == self.tier
+            && finding.subject.as_ref().is_none_or(is_hit)
     }
 
     fn analyst(&self) -> Analyst {

@@ -30,7 +30,10 @@ pub(super) struct Queries {
 
 impl Queries {
     pub fn load(defaults: &Defaults) -> Result<Self> {
-        Ok(Self { rate: defaults.read("queries/analysts/rate.sql")?, daily: defaults.read("queries/analysts/daily.sql")? })
+        Ok(Self {
+            rate: defaults.read("queries/analysts/rate.sql")?,
+            daily: defaults.read("queries/analysts/daily.sql")?,
+        })
     }
 }
 

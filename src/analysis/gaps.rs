@@ -31,15 +31,26 @@ pub(super) fn unchecked(catalog: &Catalog, panels: &Panels, date: Date) -> Resul
         let is_summed = |(tier, panel): &(Tier, Panel)| *tier == Tier::Game && panel.definition.name == metric;
         if !(source == Source::Games && panels.by_tier.iter().any(is_summed)) {
             let check = pick(english.into(), chinese.into());
-            notes.extend(Definition::find(config, metric, source)?.and_then(|own| lack(catalog, &own, &check)).map(|note| (analyst, note)));
+            notes.extend(
+                Definition::find(config, metric, source)?
+                    .and_then(|own| lack(catalog, &own, &check))
+                    .map(|note| (analyst, note)),
+            );
         }
     }
-    for (name, _) in config.metrics.iter().filter(|(name, metric)| metric.sql.is_some() && NEEDS.iter().all(|need| need.2 != *name)) {
-        notes.extend(Definition::named(config, name)?.and_then(|own| lack(catalog, &own, name)).map(|note| (Analyst::Changes, note)));
+    for (name, _) in
+        config.metrics.iter().filter(|(name, metric)| metric.sql.is_some() && NEEDS.iter().all(|need| need.2 != *name))
+    {
+        notes.extend(
+            Definition::named(config, name)?
+                .and_then(|own| lack(catalog, &own, name))
+                .map(|note| (Analyst::Changes, note)),
+        );
     }
 
     let all = || panels.by_tier.iter().flat_map(|(_, panel)| &panel.series);
-    let longest = all().into_grouping_map_by(|series| &series.game).fold(0, |days, _, series| series.points.len().max(days));
+    let longest =
+        all().into_grouping_map_by(|series| &series.game).fold(0, |days, _, series| series.points.len().max(days));
     let young = longest.iter().filter(|(_, days)| **days < LEAST_DAYS).map(|(game, _)| game).sorted().join(", ");
     let others = [
         (
@@ -49,7 +60,8 @@ pub(super) fn unchecked(catalog: &Catalog, panels: &Panels, date: Date) -> Resul
         ),
         (
             longest.len() == 1,
-            "There is no other game to compare with, so a holiday that is not in the calendar can look like a problem.".into(),
+            "There is no other game to compare with, so a holiday that is not in the calendar can look like a problem."
+                .into(),
             "没有其他游戏可作对照，日历之外的节假日可能被当成问题。".into(),
         ),
         (

@@ -24,10 +24,10 @@ use serde::Serialize;
 
 use self::case::Case;
 use self::cause::Cause;
-pub use self::figure::recent_figure;
 use self::figure::Queries;
+pub use self::figure::recent_figure;
 use self::readings::{Panels, Readings};
-pub use self::wording::{metric_name, place_name};
+pub use self::wording::place_name;
 use crate::catalog::Catalog;
 use crate::domain::{Change, Date, GameId, add_days, words};
 use crate::error::Result;

@@ -24,12 +24,16 @@ fn harm(case: &Case<'_>, ads: &Signal<'_>) -> Option<Cause> {
     let (line, step) = case.harm_to("retention", ads.onset())?;
     let retention = Signal { line, way: Move::Down, step, blame: ads.blame.clone() };
     let stake = retention.daily_gap();
-    let during = |cause: &&Cause| cause.onset().is_some_and(|day| ads.is_near(day) || retention.step.after.contains(&day));
+    let during =
+        |cause: &&Cause| cause.onset().is_some_and(|day| ads.is_near(day) || retention.step.after.contains(&day));
     let explained: f64 = case.causes.iter().filter(during).map(|cause| cause.stake).sum();
     // A fall that plainly began on another day has another cause.
     let mut falls = case.signals.iter().filter(|signal| signal.is(Tier::Game, "retention")).peekable();
     let began_elsewhen = falls.peek().is_some() && !falls.any(|fall| fall.is_near(ads.onset()));
-    if began_elsewhen || 2.0 * explained > stake || retention.step.size < case.readings.config.analysis.smallest_shift / 2.0 {
+    if began_elsewhen
+        || 2.0 * explained > stake
+        || retention.step.size < case.readings.config.analysis.smallest_shift / 2.0
+    {
         return None;
     }
     let mut cause = Cause::of(FindingKind::AdLoad, &retention, stake);

@@ -61,7 +61,8 @@ impl Panels {
             self.level_players = Some(panel);
             return Ok(());
         }
-        let is_alike = |other: &Panel| other.definition.name == definition.name || (is_difficulty(other) && is_difficulty(&panel));
+        let is_alike =
+            |other: &Panel| other.definition.name == definition.name || (is_difficulty(other) && is_difficulty(&panel));
         let is_covered = self.by_tier.iter().any(|(tier, other)| *tier == Tier::Game && is_alike(other));
         let adds_up = tier == Tier::Placement || (tier == Tier::Level && definition.kind != Kind::Total);
         if adds_up && !is_covered {

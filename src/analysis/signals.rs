@@ -35,7 +35,8 @@ pub(super) fn discover<'a>(readings: &'a Readings, log: &HashMap<GameId, Vec<Cha
     let family = |tier: Tier| {
         let lines = readings.scans.iter().filter(|scan| scan.tier == tier).flat_map(|scan| scan.lines());
         let lines = lines.filter(|line| line.is_testable() && readings.is_current(*line));
-        let tests = lines.flat_map(|line| ways(&readings.config, line).into_iter().map(move |way| (line, way))).collect_vec();
+        let tests =
+            lines.flat_map(|line| ways(&readings.config, line).into_iter().map(move |way| (line, way))).collect_vec();
         let candidates = tests.iter().flat_map(|&(line, way)| {
             let changes = log.get(line.game()).map_or(&[][..], Vec::as_slice);
             let steps = line.steps(way, earliest, least_size(&readings.config, line));

@@ -34,8 +34,10 @@ pub(super) fn entries(case: &mut Case<'_>) {
 
     for signal in grown {
         let players = |line: Line<'_>, dates: &_| case.readings.players(line, dates);
-        let mix = Mix::across(case, &signal.step, players).filter(|mix| mix.loss() >= case.readings.config.analysis.smallest_shift / 2.0);
-        let is_known = |cause: &Cause| cause.tier == Tier::Placement && cause.onset().is_some_and(|day| signal.is_near(day));
+        let mix = Mix::across(case, &signal.step, players)
+            .filter(|mix| mix.loss() >= case.readings.config.analysis.smallest_shift / 2.0);
+        let is_known =
+            |cause: &Cause| cause.tier == Tier::Placement && cause.onset().is_some_and(|day| signal.is_near(day));
         match mix {
             Some(mix) if !case.causes.iter().any(is_known) => case.add(mix.cause(case, &signal.step, &signal.blame)),
             // Players who only moved from one placement to another are not lost.
@@ -69,11 +71,7 @@ pub(super) fn within_placements(case: &mut Case<'_>) {
 }
 
 impl<'a> Mix<'a> {
-    fn across(
-        case: &Case<'a>,
-        step: &Step,
-        weight: impl Fn(Line<'a>, &RangeInclusive<Date>) -> f64,
-    ) -> Option<Self> {
+    fn across(case: &Case<'a>, step: &Step, weight: impl Fn(Line<'a>, &RangeInclusive<Date>) -> f64) -> Option<Self> {
         let lines = case.readings.lines(Tier::Placement, "retention", case.game);
         let parts = lines.into_iter().filter_map(|line| {
             // A placement that is new has only its present rate.
@@ -97,8 +95,13 @@ impl<'a> Mix<'a> {
     fn cause(&self, case: &Case<'_>, step: &Step, blame: &Blame) -> Cause {
         let (readings, whole) = (case.readings, case.readings.game_line("retention", case.game));
         let stake = whole.map_or(0.0, |line| line.daily_base(&step.after)) * (self.before - self.after);
-        let mut figures = readings.beside(self.culprit, "players").map_or(Vec::new(), |line| Figure::across(line, step));
-        figures.extend(Figure::of(self.culprit, &step.after).into_iter().chain(whole.and_then(|line| Figure::of(line, &step.before))));
+        let mut figures =
+            readings.beside(self.culprit, "players").map_or(Vec::new(), |line| Figure::across(line, step));
+        figures.extend(
+            Figure::of(self.culprit, &step.after)
+                .into_iter()
+                .chain(whole.and_then(|line| Figure::of(line, &step.before))),
+        );
         Cause {
             usual: self.before,
             observed: self.after,

@@ -56,7 +56,8 @@ pub(super) fn find(readings: &Readings, known: &[Cause]) -> Vec<Cause> {
 fn curve<'a>(readings: &'a Readings, game: &GameId, dates: &RangeInclusive<Date>) -> Vec<Level<'a>> {
     let reported = ["clear_rate", "win_rate"].into_iter().map(|metric| readings.lines(Tier::Level, metric, game));
     let lines = reported.into_iter().find(|lines| !lines.is_empty()).unwrap_or_default();
-    let ordered = lines.into_iter().filter(|line| readings.is_current(*line)).sorted_by(|a, b| play_order(a.series, b.series));
+    let ordered =
+        lines.into_iter().filter(|line| readings.is_current(*line)).sorted_by(|a, b| play_order(a.series, b.series));
     let rates = ordered.filter_map(|line| Some((line, line.series.pooled(dates.clone())?))).collect_vec();
     let level = |(index, &(line, rate)): (usize, &(Line<'a>, f64))| {
         // As many on each side as there is room for, so that a steady slope leaves no level under its neighbours.

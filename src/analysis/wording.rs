@@ -27,7 +27,7 @@ const SUMMARY_CHARACTERS: usize = 80;
 const MOST_LISTED: usize = 8;
 
 /// A metric as a sentence names it. The user's own keep their names.
-pub fn metric_name(metric: &str, language: Language) -> &str {
+fn metric_name(metric: &str, language: Language) -> &str {
     let known = METRICS.iter().find(|(name, ..)| *name == metric);
     known.map_or(metric, |(_, english, chinese)| if language == Zh { chinese } else { english })
 }
@@ -46,7 +46,11 @@ pub(super) fn summary(cause: &Cause, language: Language) -> String {
     let also = (!cause.also.is_empty()).then(|| {
         let places = cause.also.iter().take(MOST_LISTED).map(|subject| place_name(cause.tier, subject, language));
         let places = places.chain((cause.also.len() > MOST_LISTED).then(|| "…".into())).join(", ");
-        if language == Zh { format!("同时受影响的还有：{places}。") } else { format!("It also hit {places}.") }
+        if language == Zh {
+            format!("同时受影响的还有：{places}。")
+        } else {
+            format!("It also hit {places}.")
+        }
     });
     itertools::chain!([observation(cause, language)], also, blame).join(if language == Zh { "" } else { " " })
 }
@@ -64,19 +68,27 @@ fn observation(cause: &Cause, language: Language) -> String {
     };
     let (went, shifted) = (way(cause.observed > cause.usual), way(driver > 0.0));
     match (cause.kind, language) {
-        (FindingKind::Wall, En) => format!("The {metric} at {place} has long been {observed}, against {usual} at its neighbours."),
+        (FindingKind::Wall, En) => {
+            format!("The {metric} at {place} has long been {observed}, against {usual} at its neighbours.")
+        }
         (FindingKind::Wall, Zh) => format!("{place} 的{metric}长期只有 {observed}，相邻关卡为 {usual}。"),
         (FindingKind::Mix, En) => format!(
             "The share of players who come through {place} {shifted} on {onset}. \
              The new mix alone takes the game's {metric} from {usual} to {observed}."
         ),
         (FindingKind::Mix, Zh) => {
-            format!("{place} 的玩家占比自 {onset} 起{shifted}。仅入口结构的变化就使整个游戏的{metric}从 {usual} 降至 {observed}。")
+            format!(
+                "{place} 的玩家占比自 {onset} 起{shifted}。仅入口结构的变化就使整个游戏的{metric}从 {usual} 降至 {observed}。"
+            )
         }
         (FindingKind::AdLoad, En) => {
-            format!("Ad views per player in {place} rose by {by} on {onset}, and {metric} fell from {usual} to {observed}.")
+            format!(
+                "Ad views per player in {place} rose by {by} on {onset}, and {metric} fell from {usual} to {observed}."
+            )
         }
-        (FindingKind::AdLoad, Zh) => format!("{place} 的人均广告次数自 {onset} 起上升 {by}，{metric}从 {usual} 降至 {observed}。"),
+        (FindingKind::AdLoad, Zh) => {
+            format!("{place} 的人均广告次数自 {onset} 起上升 {by}，{metric}从 {usual} 降至 {observed}。")
+        }
         (_, En) => {
             let at = if cause.subject.is_some() { "At" } else { "In" };
             format!("{at} {place}, {metric} {went} from {usual} to {observed} on {onset}.")
@@ -89,8 +101,12 @@ fn attribution(blame: &Blame, language: Language) -> String {
     let suspects = blame.suspects.iter().take(MOST_LISTED).join(", ");
     let change = blame.change.as_ref().map(|change| (change, format::clip(&change.summary, SUMMARY_CHARACTERS)));
     match (change, language) {
-        (Some((change, says)), En) => format!("Change {} of {} (\"{says}\") fits its timing and tier.", change.change_id, change.date),
-        (Some((change, says)), Zh) => format!("{} 的改动 {}（“{says}”）在时间和层级上都吻合。", change.date, change.change_id),
+        (Some((change, says)), En) => {
+            format!("Change {} of {} (\"{says}\") fits its timing and tier.", change.change_id, change.date)
+        }
+        (Some((change, says)), Zh) => {
+            format!("{} 的改动 {}（“{says}”）在时间和层级上都吻合。", change.date, change.change_id)
+        }
         (None, En) if suspects.is_empty() => "No logged change fits.".into(),
         (None, Zh) if suspects.is_empty() => "没有已记录的改动与之吻合。".into(),
         (None, En) => format!("These changes fit equally well: {suspects}."),
@@ -100,7 +116,8 @@ fn attribution(blame: &Blame, language: Language) -> String {
 
 pub(super) fn claim(figure: &Figure, game: &GameId, language: Language) -> String {
     let tier = if figure.definition.source == Source::Levels { Tier::Level } else { Tier::Placement };
-    let (place, metric) = (place(game, tier, figure.subject.as_deref(), language), metric_name(&figure.definition.name, language));
+    let (place, metric) =
+        (place(game, tier, figure.subject.as_deref(), language), metric_name(&figure.definition.name, language));
     let (first, last) = (figure.dates.start(), figure.dates.end());
     match language {
         En if first == last => format!("{place}: {metric} on {first}"),

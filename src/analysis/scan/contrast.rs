@@ -46,7 +46,8 @@ impl Line<'_> {
         let (own, shared) = (sign(way) * self.track.raw_change(&before, &after)?, self.shared(&before, &after, way));
         let net = (own - shared.size) / (1.0 + sign(way) * shared.size).max(0.1);
         let size = ((sign(way) * (to.mean() - base)).min(most) / base).min(net);
-        let detrended = beside_a_trend(old, new, noise).map(|(rise, variance)| sign(way) * rise / base / error(variance));
+        let detrended =
+            beside_a_trend(old, new, noise).map(|(rise, variance)| sign(way) * rise / base / error(variance));
         let rivals = [detrended, count_score(old, new).map(|score| score / noise.dispersion.sqrt())];
         let score = rivals.into_iter().flatten().fold(size / plain_error.hypot(shared.spread), |a, b| a.min(RIVAL * b));
         // Siblings that are few and small can miss a move that the whole game made.

@@ -81,7 +81,9 @@ impl Scan {
 
     pub fn lines_of<'a>(&'a self, game: &GameId) -> impl Iterator<Item = Line<'a>> + use<'a> {
         let series = &self.panel.series;
-        self.lines_among(series.partition_point(|own| own.game < *game)..series.partition_point(|own| own.game <= *game))
+        self.lines_among(
+            series.partition_point(|own| own.game < *game)..series.partition_point(|own| own.game <= *game),
+        )
     }
 
     fn lines_among(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = Line<'_>> {

@@ -26,7 +26,8 @@ pub(super) fn control(tracks: &mut [Track], group: usize, members: &[usize]) {
         let track = &mut tracks[*index];
         if track.group == group {
             let common = |day: &Day| by_date.get(&day.date).and_then(|values| median_of_others(values, day.raw));
-            let controls: Vec<f64> = track.days.iter().map(|day| common(day).unwrap_or(1.0).max(LEAST_CONTROL)).collect();
+            let controls: Vec<f64> =
+                track.days.iter().map(|day| common(day).unwrap_or(1.0).max(LEAST_CONTROL)).collect();
             apply(&mut track.days, &controls, members.len() > ENOUGH_PEERS);
         }
     }
