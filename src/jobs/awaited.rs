@@ -1,14 +1,5 @@
 //! The stages that a night will call and that are not in the tree yet. Each does nothing, and says so.
 
-pub mod analysis {
-    pub async fn find(
-        catalog: &crate::catalog::Catalog,
-        _: crate::domain::Date,
-    ) -> crate::error::Result<crate::ledger::Effects> {
-        Ok(catalog.state().effects())
-    }
-}
-
 pub mod council {
     use crate::ledger::{Effects, State, leases::Lease};
     use crate::{domain::Date, error::Result, workspace::Workspace};
@@ -25,5 +16,11 @@ pub mod council {
 
     pub async fn pitch(_: &Workspace, _: &State, _: &Lease, _: Date) -> Result<Option<Convened>> {
         Ok(None)
+    }
+}
+
+pub mod delivery {
+    pub async fn advance(_: &crate::jobs::runner::Runner) -> crate::error::Result<()> {
+        Ok(())
     }
 }

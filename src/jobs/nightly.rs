@@ -5,10 +5,11 @@
 
 use serde::Serialize;
 
-use super::awaited::{analysis, council};
+use super::awaited::council;
 use super::runner::{Attempt, Finish, Runner};
 use super::steps::{PUBLISH, Steps};
-use super::{delivery, outbox};
+use super::{awaited::delivery, outbox};
+use crate::analysis;
 use crate::domain::{BatchState, Date, TaskState, digest};
 use crate::error::{Error, Result};
 use crate::ledger::batches::Batch;
