@@ -72,3 +72,4 @@ create index sittings_by_date on sittings (date);
 create index transcripts_by_date on transcripts (date);
 create index turns_by_transcript on turns (transcript);
 create index model_calls_by_date on model_calls (date);
+create index transcripts_by_seq on transcripts (seq);
