@@ -72,7 +72,7 @@ pub(super) fn naming<'a>(experiments: &'a [Experiment], proposal: &Proposal) -> 
 }
 
 /// Why this experiment cannot settle this bet, if it cannot.
-pub(super) async fn mismatch(state: &State, proposal: &Proposal, row: &Experiment) -> Result<Option<String>> {
+pub async fn mismatch(state: &State, proposal: &Proposal, row: &Experiment) -> Result<Option<String>> {
     let bound = state.bet_bound_to(&row.experiment).await?.map(|other| other.id);
     let other = bound.or(row.proposal.clone()).filter(|other| *other != proposal.id);
     Ok(differs(proposal, row).or(other.map(|other| format!("the experiment belongs to {other}"))))
@@ -88,7 +88,7 @@ fn differs(proposal: &Proposal, row: &Experiment) -> Option<String> {
 }
 
 /// The bet, running as this experiment.
-pub(super) async fn attach(catalog: &Catalog, proposal: Proposal, row: &Experiment) -> Result<Proposal> {
+pub async fn attach(catalog: &Catalog, proposal: Proposal, row: &Experiment) -> Result<Proposal> {
     let no_credit = match proposal.no_credit.clone() {
         None => hindsight(catalog, &proposal, row).await?,
         known => known,

@@ -16,11 +16,11 @@ mod scorecard;
 mod track;
 mod verdict;
 
-pub use self::binding::bind;
+pub use self::binding::{attach, bind, mismatch};
 pub use self::boundaries::{obstacle, undoes};
 pub use self::dossier::{Dossier, dossier};
 pub use self::draft::Draft;
 pub use self::gate::{Admitted, Origin, admit, check_evidence, place};
-pub use self::review::{approve, cancel, edit, editable, find, reject, snooze};
+pub use self::review::{approve, approve_seen, cancel, edit, editable, find, reject, snooze};
 pub use self::scorecard::{Gain, Scorecard, TrackRecord, scorecard};
 pub use self::track::{flag_retired, track};

@@ -19,8 +19,23 @@ pub async fn find(state: &State, id: &ProposalId) -> Result<Proposal> {
 
 /// Freezes the prediction, the metric and the method.
 pub async fn approve(workspace: &Workspace, id: &ProposalId, by: &str, note: Option<&str>) -> Result<Proposal> {
+    approve_seen(workspace, id, by, note, None).await
+}
+
+/// The same, unless the proposal no longer has the `seen` reviews that it had when the person read it.
+pub async fn approve_seen(
+    workspace: &Workspace,
+    id: &ProposalId,
+    by: &str,
+    note: Option<&str>,
+    seen: Option<usize>,
+) -> Result<Proposal> {
     decide(workspace, id, by, note, "approve", |state, proposal| async move {
         require(&proposal, &UNDECIDED, "approved")?;
+        if let Some(last) = proposal.reviews.last().filter(|_| seen.is_some_and(|seen| seen != proposal.reviews.len()))
+        {
+            return Err(Error::refused(format!("{} changed {id} after you read it", last.by)).hint("read it again"));
+        }
         let (config, today) = (&workspace.config, workspace.today());
         if let Some(frozen) = boundaries::frozen_game(config, &proposal.game) {
             return Err(Error::refused(format!("{id} cannot be approved: {frozen}")));

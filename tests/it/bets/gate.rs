@@ -1,5 +1,6 @@
 use proptest::prelude::*;
-use reckon::domain::{Evidence, Move, ParameterChange};
+use reckon::domain::{BetState, Evidence, Layer, MemoryStatus, Move, ParameterChange};
+use reckon::ledger::memories::Memory;
 
 use super::*;
 use crate::support::property_cases;
@@ -122,6 +123,24 @@ async fn of_two_equal_bets_placed_at_once_one_is_queued() {
     let (one, other) = tokio::join!(place(&workspace, plain_bet(17)), place(&workspace, other));
     assert_ne!(one.is_ok(), other.is_ok());
     place(&workspace, Bet { r#move: Move::Up, change: "moves: 22 -> 20".into(), ..plain_bet(17) }).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_retired_lesson_cannot_be_cited_and_flags_the_bets_that_did() {
+    let (_site, workspace) = portfolio("").await;
+    let write = async |status| {
+        let mut effects = workspace.ledger.state().await.unwrap().effects();
+        effects.put(&Memory { status, ..Memory::new("lesson:1", Layer::Lesson, "Easing helps", "Two wins") });
+        let state = workspace.ledger.commit("lesson", effects).await.unwrap();
+        workspace.ledger.commit("flag", bets::flag_retired(&state).await.unwrap()).await.unwrap()
+    };
+    let citing = |level| Bet { cites: vec!["lesson:1".into()], ..plain_bet(level) };
+    write(MemoryStatus::Active).await;
+    place(&workspace, citing(1)).await.unwrap();
+    let state = write(MemoryStatus::Retired).await;
+    assert!(state.proposals_in(BetState::Pending).await.unwrap()[0].flags.last().unwrap().contains("retired"));
+    assert!(bets::flag_retired(&state).await.unwrap().is_empty());
+    assert!(refusal(&workspace, citing(2)).await.contains("retired"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod evidence;
 mod gate;
 mod review;
+mod verdicts;
 
 use reckon::bets::{self, Draft, Origin};
 use reckon::catalog::Catalog;
