@@ -9,8 +9,8 @@ use crate::domain::format::{count, figure, lift};
 use crate::domain::{Better, Experiment, ExperimentId};
 use crate::error::Result;
 use crate::ledger::settlements::{Look, Method, Settlement, Standing, Terms};
-use crate::settle;
 use crate::workspace::Workspace;
+use crate::{jobs, settle};
 
 /// List experiments, show one's result, or settle one by hand
 #[derive(clap::Args)]
@@ -77,6 +77,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
         Action::Settle { id, reason, actor } => {
             let id = id.into();
             settle::by_person(&workspace, &id, &actor.name(), &reason).await?;
+            jobs::relearn(&workspace).await?;
             show(&workspace, &id, invocation).await
         }
     }
