@@ -80,7 +80,11 @@ fn describe(Outcome { workspace, created, sources }: &Outcome, root: &Path, draf
         true => format!("Started a workspace in {}.\n", workspace.display()),
         false => format!("{} is a workspace already; its {FILE_NAME} is unchanged.\n", workspace.display()),
     };
-    let reckon = if root == Path::new(".") { "reckon".into() } else { format!("reckon -C {}", root.display()) };
+    let reckon = if root == Path::new(".") {
+        "reckon".into()
+    } else {
+        format!("reckon -C {}", root.strip_prefix(".").unwrap_or(root).display())
+    };
     if sources.is_empty() {
         return text
             + &format!(
@@ -88,17 +92,22 @@ fn describe(Outcome { workspace, created, sources }: &Outcome, root: &Path, draf
             );
     }
     let row = |draft: &Draft| {
-        let (source, last) = (output::maybe(draft.source, |source| source.to_string()), draft.last_date);
-        let rows = output::maybe(draft.source, |_| count(draft.rows as i64));
-        vec![source, draft.path.clone(), rows, output::maybe(last, |last| last.to_string()), draft.totals_text()]
+        let (rows, last) = (count(draft.rows as i64), output::maybe(draft.last_date, |last| last.to_string()));
+        Some(vec![draft.source?.to_string(), draft.path.clone(), rows, last, draft.totals_text()])
     };
-    text +=
-        &format!("\n{}\n\n", output::table(&["source", "path", "rows", "last day", "totals"], sources.iter().map(row)));
+    text += &format!(
+        "\n{}\n\n",
+        output::table(&["source", "path", "rows", "last day", "totals"], sources.iter().filter_map(row))
+    );
     for draft in sources {
+        let Some(source) = draft.source else {
+            text += &format!("{}\n", draft.why_unused());
+            continue;
+        };
         text.extend(
-            draft.columns.iter().map(|(ours, theirs)| format!("Check: {}: {theirs:?} is read as {ours}\n", draft.path)),
+            draft.columns.iter().map(|(ours, theirs)| format!("Check {source}: {theirs:?} is read as {ours}\n")),
         );
-        text.extend(draft.open_questions().iter().map(|question| format!("TODO: {}: {question}\n", draft.path)));
+        text.extend(draft.open_questions().iter().map(|question| format!("TODO {source}: {question}\n")));
     }
     if !created {
         text += &format!("\nTo use these files, add this to {FILE_NAME}:\n\n{drafted}");

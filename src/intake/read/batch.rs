@@ -64,7 +64,10 @@ impl Job<'_> {
         let result = match self.reader.settings.sql.clone() {
             Some(sql) => {
                 names = vec![format!("{} (reshaped)", names.join(", "))];
-                self.reshape(&sql, &names[0])?.map(Some)
+                let result = self.reshape(&sql, &names[0])?;
+                // The query has read the file's numbers, and gives them as numbers.
+                self.reader.settings.decimal = None;
+                result.map(Some)
             }
             None => Some(None),
         };

@@ -38,7 +38,8 @@ pub enum Figures {
     Snapshots(Vec<Snapshot>),
 }
 
-/// Blocks while it reads. A metric is named as `options` spell it, and otherwise by its [`super::column_name`].
+/// Blocks while it reads. A metric is named as its definition spells it, else as it was asked for, else by its
+/// [`super::column_name`].
 pub fn figures(path: &Path, options: &FileOptions) -> Result<Figures> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let copy = spool(path)?;
@@ -108,7 +109,7 @@ fn reader(source: Source, file: &str, options: &FileOptions) -> Reader {
         ..SourceConfig::default()
     };
     let config = Config { sources: [(source, settings)].into(), ..Config::default() };
-    let spellings = Spellings::of_metrics(options.definitions.keys().chain(&options.metrics));
+    let spellings = Spellings::of_metrics(options.metrics.iter().chain(options.definitions.keys()));
     Reader { spellings, ..Reader::new(&config, source, None) }
 }
 
@@ -137,7 +138,7 @@ fn read_snapshots(
     let result = crate::catalog::Table { schema: table.batch.schema(), batches: vec![table.batch] };
     let (mut rows, mut own): (Vec<Snapshot>, _) = (result.deserialize()?, Faults::default());
     check_snapshots(&rows, &table.lines, &mut own);
-    for metric in options.metrics.iter().filter(|metric| !rows.iter().any(|row| row.metric == **metric)) {
+    for metric in options.metrics.iter().filter(|metric| !rows.iter().any(|row| key(&row.metric) == key(metric))) {
         let message = format!("has no rows for the metric {}", shown(metric));
         own.push(problem(
             "missing_metric",
@@ -147,7 +148,8 @@ fn read_snapshots(
         ));
     }
     faults.merge(own, name);
-    rows.retain(|row| options.metrics.is_empty() || options.metrics.contains(&row.metric));
+    let asked = options.metrics.iter().map(|metric| reader.spellings.metric(metric)).collect_vec();
+    rows.retain(|row| asked.is_empty() || asked.contains(&row.metric));
     Ok(Some(rows))
 }
 

@@ -33,7 +33,7 @@ pub use self::batch::contents;
 pub use self::draft::{Draft, draft};
 pub use self::figures::{Figures, FileOptions, figures};
 pub use self::inbox::{Inbox, dates, gather};
-pub use self::names::column_name;
+pub use self::names::{column_name, metric_name};
 use crate::domain::Source;
 use crate::lake::Units;
 use crate::ledger::batches::{FileRead, Problem};

@@ -150,6 +150,11 @@ impl Spellings {
     }
 }
 
+/// The name that files give to the metric which a person wrote so: the settings' spelling, or else its column name.
+pub fn metric_name(config: &Config, written: &str) -> String {
+    Spellings::of(config).metric(written)
+}
+
 /// Equal for two ids that differ only in the case or width of their letters.
 pub fn folded(id: &str) -> String {
     id.nfkc().flat_map(char::to_lowercase).collect()

@@ -63,6 +63,8 @@ async fn day_and_month_are_told_by_the_batch_or_the_setting_and_never_guessed() 
             json!([DAY])
         );
     }
+    let only_one_is_past = read_file("", "changes.csv", changes(&["2/9/2026"])).await;
+    assert_eq!(column(&only_one_is_past, Source::Changes, "date"), json!(["2026-02-09"]));
     let contents = read_file("", "changes.csv", changes(&["3/4/2026"])).await;
     assert_eq!(faults(&contents), [("ambiguous_date", Some(2))]);
     assert!(contents.problems[0].message.contains("date_order"));

@@ -41,6 +41,7 @@ fn text_ways() -> Vec<(&'static str, String)> {
         ("Chinese headers", format!("日期,游戏,玩家数,新增用户,收入\n{BODY}")),
         ("a title", format!("The 5\" daily report\nExported,2026-03-02\n\n{clean}")),
         ("comments", format!("# export, v2\n{HEADER}\n# first\n{BODY}# end, at last\n")),
+        ("a header written as a comment", format!("# {clean}")),
         ("blank rows", clean.replace('\n', "\n\n,,,,\n  \n")),
         ("a totals row", format!("{clean}Total,,24370,352,2221.75\n")),
         ("a totals row first", format!("{HEADER}\n合计,--,24370,352,2221.75\n{BODY}")),
@@ -79,6 +80,7 @@ async fn every_ordinary_way_of_saving_a_day_gives_the_same_rows() {
         ("capitals in the name", "Games.CSV", clean.clone().into()),
         ("Parquet", "games.parquet", parquet(&clean)),
         ("JSON Lines", "games.jsonl", json_lines(&clean).replace("\"new_players\":null,", "").into()),
+        ("Python's NaN", "games.jsonl", json_lines(&clean).replace(":null", ": NaN").into()),
         ("a JSON array", "games.json", serde_json::to_vec_pretty(&json_rows(&batch(&clean))).unwrap()),
         ("xlsx", "games.xlsx", xlsx(&[("Notes", "Read me"), ("Data", &format!("Daily report\n\n{clean}"))])),
     ];

@@ -53,8 +53,9 @@ impl Calendar {
         date.filter(is_plausible)
     }
 
-    /// With the order that `cells` show, or that makes one of them the batch's date. Else one that could be either.
-    pub fn ordered<'a>(self, cells: &[&'a str], batch: Option<Date>) -> Result<Self, &'a str> {
+    /// With the order that `cells` show, that makes one of them the batch's date, or that alone keeps them from
+    /// passing `latest`. Else a cell that could be either.
+    pub fn ordered<'a>(self, cells: &[&'a str], batch: Option<Date>, latest: Option<Date>) -> Result<Self, &'a str> {
         let [dmy, mdy] = [DateOrder::Dmy, DateOrder::Mdy].map(|order| Self { order, ..self });
         let readings = cells.iter().map(|cell| (*cell, dmy.read(cell), mdy.read(cell)));
         let differing = readings.filter(|(_, dmy, mdy)| dmy != mdy).collect_vec();
@@ -64,7 +65,10 @@ impl Calendar {
         };
         // Nobody puts the month first between dots.
         let dotted = i64::from(example.split_whitespace().next().is_some_and(|day| day.contains('.')));
-        let leads = [lead(&|date| date.is_some()), lead(&|date| date.is_some() && date == batch), dotted];
+        let is_past = |date: Option<Date>| date <= latest;
+        let past = i64::from(differing.iter().all(|cell| is_past(cell.1)))
+            - i64::from(differing.iter().all(|cell| is_past(cell.2)));
+        let leads = [lead(&|date| date.is_some()), lead(&|date| date.is_some() && date == batch), dotted, past];
         leads.into_iter().find(|lead| *lead != 0).map(|lead| if lead > 0 { dmy } else { mdy }).ok_or(example)
     }
 
@@ -72,7 +76,10 @@ impl Calendar {
     fn counted(&self, text: &str) -> Option<Date> {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
         let (number, _): (i64, u64) = (whole.parse().ok()?, fraction.parse().ok()?);
-        let moment = |seconds| Some(DateTime::from_timestamp(seconds, 0)?.with_timezone(&self.zone).date_naive());
+        let moment = |seconds: i64| {
+            let zone = if self.midnight_is_a_day && seconds % 86_400 == 0 { Tz::UTC } else { self.zone };
+            Some(DateTime::from_timestamp(seconds, 0)?.with_timezone(&zone).date_naive())
+        };
         match whole.len() {
             5 if number > 30_000 => Some(add_days(Date::from_ymd_opt(1899, 12, 30)?, number)),
             8 => Date::parse_from_str(whole, "%Y%m%d").ok(),

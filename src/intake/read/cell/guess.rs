@@ -5,6 +5,8 @@ use super::{Decimal, Style, clean, is_date};
 
 /// Whole numbers longer than this lose digits as floats, so they are ids.
 const EXACT_DIGITS: usize = 15;
+/// A column that opens with so many words, and few numbers, is text.
+const ENOUGH_WORDS: usize = 500;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Census {
@@ -23,6 +25,9 @@ impl Census {
     pub fn of<'a>(cells: impl Iterator<Item = &'a [u8]>, decimal: Decimal) -> Self {
         let (mut census, style) = (Self::default(), Style { decimal, truths: false });
         for cell in cells.map(<[u8]>::trim_ascii) {
+            if census.words > ENOUGH_WORDS.max(2 * (census.numbers + census.truths + census.short_truths)) {
+                break;
+            }
             let is_code = cell.len() > EXACT_DIGITS || (cell.len() > 1 && cell.starts_with(b"0"));
             match style.read(cell) {
                 _ if is_code && cell.iter().all(u8::is_ascii_digit) => census.codes += 1,

@@ -12,7 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 pub use self::date::{Calendar, is_date};
 pub use self::decimal::{Decimal, Marks};
 pub use self::guess::Census;
-pub use self::number::{Misread, Style};
+pub use self::number::{Misread, Style, is_out_of_range};
 
 /// Text without the space around it, and with accents stored one way.
 pub fn clean(cell: &str) -> Cow<'_, str> {

@@ -22,11 +22,6 @@ pub enum Misread {
 }
 
 impl Misread {
-    /// For a value that a file stores as a number.
-    pub fn of_stored(value: f64) -> Option<Self> {
-        (value.abs() > LARGEST).then_some(Self::NotANumber)
-    }
-
     pub fn is_numeric(self) -> bool {
         self != Self::NotANumber
     }
@@ -129,6 +124,10 @@ fn eight_digits(digits: u64) -> f64 {
     let pairs = digits.wrapping_mul(2561) >> 8 & 0x00ff_00ff_00ff_00ff;
     let fours = pairs.wrapping_mul(6_553_601) >> 16 & 0x0000_ffff_0000_ffff;
     f64::from((fours.wrapping_mul(42_949_672_960_001) >> 32) as u32)
+}
+
+pub fn is_out_of_range(value: f64) -> bool {
+    value.abs() > LARGEST
 }
 
 fn within_range(value: f64) -> Option<f64> {

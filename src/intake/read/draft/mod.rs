@@ -156,7 +156,11 @@ fn as_source(source: Source, layout: &Layout, headers: &[String], name: &str, da
     let is_marked = found.contains(&mark) && (source != Source::AbUnits || found.contains(&"variant"));
     draft.score = (draft.score + 20 * usize::from(source_named(name) == Some(source)) + usize::from(is_named) + 10)
         .saturating_sub(draft.lacking.len());
-    ((is_marked || is_named) && found.len() + usize::from(draft.is_dated_by_name) > 1).then_some(draft)
+    if (is_marked || is_named) && found.len() + usize::from(draft.is_dated_by_name) > 1 {
+        return Some(draft);
+    }
+    // Any other figures by day may be a game's, if the user can say which column counts its players.
+    (source == Source::Games && found.contains(&"date") && !free.is_empty()).then_some(Draft { score: 0, ..draft })
 }
 
 impl Draft {
@@ -168,17 +172,22 @@ impl Draft {
         self.lacking.iter().map(ask).chain(self.questions.iter().cloned()).collect()
     }
 
+    pub fn why_unused(&self) -> String {
+        format!("Not used: {}: {}", self.path, self.questions.join("; "))
+    }
+
     pub fn totals_text(&self) -> String {
-        self.totals.iter().map(|(name, total)| format!("{name} {}", figure(*total, 6))).join(", ")
+        self.totals
+            .iter()
+            .map(|(name, total)| format!("{name} {}", figure(*total, if total.fract() == 0.0 { 1 } else { 6 })))
+            .join(", ")
     }
 
     /// A section of `reckon.toml`. Anything taken from the files is a quoted string or a one-line comment.
     pub fn toml(&self) -> String {
         let quoted = |text: &str| toml::Value::from(text).to_string();
         let comment = |text: String| format!("# {}\n", text.replace(char::is_control, " "));
-        let questions: String =
-            self.open_questions().iter().map(|question| comment(format!("TODO: {question}"))).collect();
-        let Some(source) = self.source else { return comment(format!("Not used: {}", self.path)) + &questions };
+        let Some(source) = self.source else { return comment(self.why_unused()) };
         let mut text = format!("[sources.{source}]\npath = {}\n", quoted(&self.path));
         text.extend(
             self.columns
@@ -188,7 +197,7 @@ impl Draft {
         if self.is_dated_by_name {
             text += "values.date = \"{date}\"\n";
         }
-        text += &questions;
+        text.extend(self.open_questions().iter().map(|question| comment(format!("TODO: {question}"))));
         text.extend(self.lacking.iter().map(|name| format!("# values.{name} = \"\"\n")));
         text
     }

@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Float64Type};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use crate::domain::format::counted;
-use crate::intake::read::cell::{self, Misread, Style};
+use crate::intake::read::cell::{self, Misread, Style, is_out_of_range};
 use crate::intake::read::faults::{Fault, Faults, Reading, problem};
 
 const MAX_ODD_ROWS: usize = 50_000;
@@ -79,6 +79,12 @@ impl Texts {
 
     /// Any array as it would be written in a CSV file. The id `17.0` of a float column is `17`.
     fn of_array(array: &dyn Array) -> Self {
+        // Each value of a dictionary is written once.
+        if let Some(coded) = array.as_any_dictionary_opt().filter(|coded| !coded.values().is_empty()) {
+            let Self { bytes, spans } = Self::of_array(coded.values());
+            let span = |(row, key): (usize, usize)| if array.is_null(row) { Span::default() } else { spans[key] };
+            return Self { bytes, spans: coded.normalized_keys().into_iter().enumerate().map(span).collect() };
+        }
         let whole = cast(array, &DataType::Utf8).ok().filter(|text| text.null_count() == array.logical_null_count());
         let mut texts = match whole.as_ref().and_then(|text| text.as_string_opt()) {
             Some(strings) => Self::of_strings(strings),
@@ -140,10 +146,17 @@ impl Column {
             }
             Self::Stored(array) => {
                 let floats = cast(array, &DataType::Float64)?;
-                out.extend(floats.as_primitive::<Float64Type>().iter().enumerate().map(|(row, value)| {
-                    let value = value.unwrap_or(f64::NAN);
-                    Misread::of_stored(value).map_or(value, |misread| unknown(row, misread))
-                }));
+                let (floats, start) = (floats.as_primitive::<Float64Type>(), out.len());
+                out.extend_from_slice(floats.values());
+                let values = &mut out[start..];
+                if let Some(nulls) = floats.nulls() {
+                    (!nulls.inner()).set_indices().for_each(|row| values[row] = f64::NAN);
+                }
+                if values.iter().fold(false, |any, value| any | is_out_of_range(*value)) {
+                    for (row, value) in values.iter_mut().enumerate().filter(|(_, value)| is_out_of_range(**value)) {
+                        *value = unknown(row, Misread::NotANumber);
+                    }
+                }
             }
         }
         Ok(misreads)

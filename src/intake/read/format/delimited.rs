@@ -47,6 +47,8 @@ pub fn open(mut chunks: Chunks, judge: Judge) -> Reading<Sheet> {
     let written = text[start..end].trim_ascii();
     let line = 1 + newlines(&text[..end - text[start..end].trim_ascii_start().len()]) as u64;
     let mut headers = head.rows[head.header].clone();
+    // NumPy writes its header as a comment.
+    headers.iter_mut().take(1).for_each(|first| *first = first.trim_start_matches("# ").to_owned());
     let hides_rows = |header: &String| header.contains('\n') && header.contains(char::from(head.separator));
     if memchr::memchr_iter(b'"', written).count() % 2 == 1 || headers.iter().any(hides_rows) {
         return Err(quotes::stray(line));

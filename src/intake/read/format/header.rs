@@ -21,18 +21,19 @@ pub struct Fit {
 /// The first row with every needed column. Failing that, the row that is most like the header of the first table.
 pub fn find(rows: &[Vec<String>], judge: Judge) -> Option<(usize, Fit)> {
     let is_comment = |cells: &[String]| cells.first().is_some_and(|cell| cell.starts_with("# "));
-    let rows = || rows.iter().enumerate().filter(|(_, cells)| filled(cells) > 0 && !is_comment(cells));
+    let rows = || rows.iter().enumerate().filter(|(_, cells)| filled(cells) > 0);
     let mut best: Option<(usize, Fit)> = None;
     for (index, cells) in rows().filter(|(_, cells)| cells.len() <= super::MAX_COLUMNS) {
         let fit = judge(cells);
         if fit.complete {
             return Some((index, fit));
         }
-        if fit.matched > 1 && best.is_none_or(|(_, best)| fit > best) {
+        if fit.matched > 1 && !is_comment(cells) && best.is_none_or(|(_, best)| fit > best) {
             best = Some((index, fit));
         }
     }
     best.or_else(|| {
+        let rows = || rows().filter(|(_, cells)| !is_comment(cells));
         // A table's first column may have no name, as a data frame's index has none.
         let width = |cells: &[String]| filled(cells) + usize::from(cells.first().is_some_and(String::is_empty));
         let widths = itertools::Itertools::counts(rows().take(FIRST_ROWS).map(|(_, cells)| width(cells)));

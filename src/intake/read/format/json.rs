@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
 use super::text::{Chunk, Chunks};
@@ -47,8 +47,7 @@ pub fn open(mut chunks: Chunks, again: Chunks, options: &Options) -> Reading<She
 }
 
 fn array(text: &[u8], mut keys: Keys) -> Reading<Sheet> {
-    let objects: Vec<Members<Value>> =
-        serde_json::from_slice(text).map_err(|error| invalid(&error, error.line() as u64))?;
+    let objects: Vec<Members<Value>> = parse(text).map_err(|error| invalid(&error, error.line() as u64))?;
     objects.iter().try_for_each(|object| keys.learn(object))?;
     if keys.names.is_empty() {
         return Err(empty_file());
@@ -58,11 +57,19 @@ fn array(text: &[u8], mut keys: Keys) -> Reading<Sheet> {
     Ok(Sheet::of_blocks(keys.names, None, blocks))
 }
 
-fn objects<'a, T: Deserialize<'a>>(chunk: &'a Chunk) -> impl Iterator<Item = Reading<(u64, Members<T>)>> {
+fn objects<T: DeserializeOwned>(chunk: &Chunk) -> impl Iterator<Item = Reading<(u64, Members<T>)>> {
     let lines = (chunk.first_line..).zip(chunk.bytes.split(|byte| *byte == b'\n'));
     lines
         .filter(|(_, text)| !text.trim_ascii().is_empty())
-        .map(|(line, text)| Ok((line, serde_json::from_slice(text).map_err(|error| invalid(&error, line))?)))
+        .map(|(line, text)| Ok((line, parse(text).map_err(|error| invalid(&error, line))?)))
+}
+
+/// Python writes an unknown float as a bare `NaN`, which is not JSON.
+fn parse<T: DeserializeOwned>(text: &[u8]) -> serde_json::Result<T> {
+    serde_json::from_slice(text).or_else(|error| match std::str::from_utf8(text) {
+        Ok(text) if text.contains("\": NaN") => serde_json::from_str(&text.replace("\": NaN", "\": null")),
+        _ => Err(error),
+    })
 }
 
 fn invalid(error: &serde_json::Error, line: u64) -> Stop {

@@ -9,6 +9,7 @@ mod pattern;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -22,6 +23,8 @@ use crate::ledger::batches::Problem;
 use crate::workspace::Workspace;
 
 const FOLDER: &str = "inbox";
+/// Downloads this old were left by a run that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 /// A date's files, all on the local disk. Downloads last as long as it does.
 #[derive(Clone, Debug)]
@@ -106,6 +109,16 @@ fn marks_a_day(source: Source, pattern: &str) -> bool {
 
 fn scratch(workspace: &Workspace) -> Result<TempDir> {
     let folder = workspace.scratch("downloads");
+    let is_abandoned = |entry: &std::fs::DirEntry| {
+        entry
+            .metadata()
+            .and_then(|about| about.modified())
+            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
+    };
+    for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten().filter(is_abandoned) {
+        // Another run may be removing it too.
+        _ = std::fs::remove_dir_all(entry.path());
+    }
     std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempdir_in(&folder)).context(|| folder.display())
 }
 

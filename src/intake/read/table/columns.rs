@@ -46,7 +46,7 @@ impl Typist<'_> {
         });
         let decimals = Marks::decide(&marks.collect_vec(), self.reader.settings.decimal, separator);
         let dated = fields.iter().zip(cells).filter(|(field, _)| field.kind == Some(CellKind::Date));
-        let calendar = self.calendar(&dated.map(|(_, cells)| cells).collect_vec());
+        let calendar = self.calendar(&dated.map(|(_, cells)| cells).collect_vec(), true);
         if let Err(example) = &calendar {
             faults.push(self.ambiguous(example, cells));
         }
@@ -114,7 +114,7 @@ impl Typist<'_> {
                 (CellKind::Text, None)
             }
             _ => {
-                let calendar = census.is_all_dates().then(|| self.calendar(&[cells]).ok()).flatten();
+                let calendar = census.is_all_dates().then(|| self.calendar(&[cells], false).ok()).flatten();
                 let reads_all = |calendar: &Calendar| {
                     let data = cells.cleaned().zip(self.is_total).filter(|(_, is_total)| !**is_total);
                     data.map(|(cell, _)| cell)
@@ -126,7 +126,8 @@ impl Typist<'_> {
         }
     }
 
-    fn calendar(&self, columns: &[&Cells]) -> Result<Calendar, String> {
+    /// `is_reported` says that these are the source's own dates, which only an experiment may have in the future.
+    fn calendar(&self, columns: &[&Cells], is_reported: bool) -> Result<Calendar, String> {
         let Reader { settings, zone, source, date, .. } = self.reader;
         let order = settings.date_order.unwrap_or(DateOrder::Dmy);
         let calendar = Calendar { order, zone: *zone, midnight_is_a_day: *source != Source::Changes };
@@ -136,7 +137,8 @@ impl Typist<'_> {
         let is_iso = |cell: &&[u8]| matches!(cell, [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', ..]);
         let others = columns.iter().flat_map(|cells| cells.iter()).filter(|cell| !is_iso(cell)).unique();
         let others = others.filter_map(|cell| Some(cell::clean(std::str::from_utf8(cell).ok()?))).collect_vec();
-        calendar.ordered(&others.iter().map(AsRef::as_ref).collect_vec(), *date).map_err(str::to_owned)
+        let latest = date.filter(|_| is_reported && *source != Source::Experiments);
+        calendar.ordered(&others.iter().map(AsRef::as_ref).collect_vec(), *date, latest).map_err(str::to_owned)
     }
 
     fn ambiguous(&self, example: &str, columns: &[Cells]) -> Problem {

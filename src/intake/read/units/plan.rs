@@ -127,7 +127,8 @@ impl Plan {
                     self.numbers.push(NumberColumn { name, place, style, is_named, metric });
                 }
             } else {
-                let is_segment = cells().unique().count() <= MAX_SEGMENT_VALUES && (!is_text || !name.ends_with("id"));
+                let is_segment = cells().unique().count() <= MAX_SEGMENT_VALUES
+                    && (!is_text || reader.is_set_as_text(&name) || name.ends_with("version") || name == "版本");
                 self.texts.push(TextColumn { name, place, is_segment });
             }
         }

@@ -162,7 +162,11 @@ impl Tally {
             };
             let metrics = (0..plan.metrics.len()).filter(|index| is_own(*index)).collect_vec();
             let values = arms.iter().flat_map(|(_, arm)| arm.segments.keys()).unique().counts_by(|(column, _)| *column);
-            let is_segment = |column: usize| !self.crowded.contains(&column) && values.get(&column) > Some(&1);
+            let players = arms.iter().map(|(_, arm)| arm.players as usize).sum::<usize>();
+            let is_segment = |column: usize| {
+                !self.crowded.contains(&column)
+                    && values.get(&column).is_some_and(|values| (2..=players / 2).contains(values))
+            };
             let mut summary = ExperimentSummary::default();
             summary
                 .arms
