@@ -12,7 +12,6 @@ pub mod pitch;
 pub mod runner;
 pub mod schedule;
 
-mod awaited;
 mod owed;
 mod retry;
 mod steps;

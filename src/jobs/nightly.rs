@@ -5,11 +5,9 @@
 
 use serde::Serialize;
 
-use super::awaited::council;
 use super::runner::{Attempt, Finish, Runner};
 use super::steps::{PUBLISH, Steps};
-use super::{awaited::delivery, outbox};
-use crate::analysis;
+use super::{delivery, outbox};
 use crate::domain::{BatchState, Date, TaskState, digest};
 use crate::error::{Error, Result};
 use crate::ledger::batches::Batch;
@@ -17,7 +15,7 @@ use crate::ledger::outbox::{Notice, NoticeKind};
 use crate::ledger::tasks::Task;
 use crate::report::{self, Summary};
 use crate::workspace::Workspace;
-use crate::{intake, memory, settle};
+use crate::{analysis, council, intake, memory, settle};
 
 pub const JOB: &str = "nightly";
 pub(super) const REPORT: &str = "report";

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::runner::Runner;
 use super::schedule::Schedule;
 use super::steps::{RETRACT, follow_retraction, react, relearn};
-use super::{awaited::delivery, nightly, outbox, owed, pitch};
+use super::{delivery, nightly, outbox, owed, pitch};
 use crate::catalog::Catalog;
 use crate::domain::{Date, add_days};
 use crate::error::{Error, Kind, Result};

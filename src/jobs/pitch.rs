@@ -1,9 +1,9 @@
 //! The weekly pitch for a new game.
 
-use super::awaited::council;
 use super::nightly::council_finish;
 use super::runner::{Attempt, Finish, Runner, Work};
 use super::schedule::Schedule;
+use crate::council;
 use crate::domain::Date;
 use crate::error::Result;
 use crate::ledger::tasks::Task;

@@ -2,7 +2,7 @@
 
 use super::runner::Runner;
 use super::steps::{RETRACT, follow_retraction};
-use super::{awaited::delivery, nightly, pitch};
+use super::{delivery, nightly, pitch};
 use crate::domain::{Date, TaskState};
 use crate::error::{Error, Result};
 use crate::workspace::Workspace;
