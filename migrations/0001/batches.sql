@@ -19,6 +19,7 @@ create table batch_versions (
     files TEXT not null,
     problems TEXT not null,
     warnings TEXT not null,
+    quarantined TEXT not null,
     primary key (key, seq)
 );
 

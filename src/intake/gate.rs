@@ -42,7 +42,7 @@ pub async fn judge(workspace: &Workspace, state: &State, offer: &Offer) -> Resul
     }
     let Examined { version, triage, revision, .. } = Box::pin(examine(workspace, state, offer)).await?;
     Ok(match version.state {
-        BatchState::Published => Judgement::Sound(Sound::new(version, revision, triage)),
+        BatchState::Published => Judgement::Sound(Sound::new(version, revision, triage.resets)),
         _ => Judgement::Refused(Refusal { standing: state.batch(version.date).await?, version }),
     })
 }
@@ -118,6 +118,7 @@ async fn version(state: &State, offer: &Offer, offered: &Offered, triage: &triag
         files: offered.files.clone(),
         problems: tell(&triage.blocking),
         warnings: tell(&triage.warnings),
+        quarantined: triage.quarantined.clone(),
     };
     // The same refusal again is no new version.
     if last.as_ref() != Some(&version) {

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::triage::Triage;
 use crate::domain::format::counted;
-use crate::domain::{BatchState, Date, GameId, digest};
+use crate::domain::{BatchState, Date, digest};
 use crate::error::{Error, Result};
 use crate::lake::{Candidate, Revision};
 use crate::ledger::batches::{BaselineReset, Batch, BatchVersion, Problem};
@@ -59,12 +58,11 @@ pub struct Sound {
     pub version: BatchVersion,
     revision: Box<Revision>,
     resets: Vec<BaselineReset>,
-    quarantined: Vec<GameId>,
 }
 
 impl Sound {
-    pub(super) fn new(version: BatchVersion, revision: Revision, triage: Triage) -> Self {
-        Self { version, revision: Box::new(revision), resets: triage.resets, quarantined: triage.quarantined }
+    pub(super) fn new(version: BatchVersion, revision: Revision, resets: Vec<BaselineReset>) -> Self {
+        Self { version, revision: Box::new(revision), resets }
     }
 
     /// Stages the files under a lease's `token`. They become visible, all at once, when the effects commit.
@@ -74,8 +72,8 @@ impl Sound {
         effects.put(&Batch { date, version, state });
         effects.put(&self.version);
         self.resets.iter().for_each(|reset| effects.put_once(reset));
-        if !self.quarantined.is_empty() {
-            let games = self.quarantined.iter().join(", ");
+        if !self.version.quarantined.is_empty() {
+            let games = self.version.quarantined.iter().join(", ");
             effects.put_once(&Notice {
                 event: format!("quarantined:{date}:{games}"),
                 kind: NoticeKind::NeedsPerson,
@@ -114,6 +112,7 @@ pub async fn retract(
         fingerprint: published.map(|version| version.fingerprint.clone()).unwrap_or_default(),
         files: Vec::new(),
         problems: Vec::new(),
+        quarantined: Vec::new(),
         warnings: vec![Problem {
             rule: RETRACTED.into(),
             message: format!("version {} was retracted by {by}: {reason}", batch.version),

@@ -31,6 +31,8 @@ record! {
         /// Why it was refused.
         pub problems: Vec<Problem>,
         pub warnings: Vec<Problem>,
+        /// The games that were left out of its reports.
+        pub quarantined: Vec<GameId>,
     }
 
     /// A person's acceptance of one rule's faults in one date's batch.

@@ -133,6 +133,7 @@ async fn quarantine_leaves_the_failing_game_out_of_every_report_and_still_expect
             format!("select string_agg(distinct game, ' ' order by game) from {source} where date = '2026-03-01'");
         assert_eq!(gate.value(&sql).await, "bubble tetra");
     }
+    assert_eq!(gate.value("select quarantined from batch_versions where date = '2026-03-01'").await, r#"["zuma"]"#);
     assert_eq!(gate.value("select count(*) from notices where title like '%without zuma'").await, 1);
     assert_eq!(rules(&gate.passes(1, Files::sound(1..=1).drop_game("zuma")).await), ["missing_game"]);
 
