@@ -15,7 +15,10 @@ use crate::ledger::{Blob, Column, ColumnKind, State, Value, View};
 pub(super) async fn load(state: &State, view: &View, history: bool) -> Result<RecordBatch> {
     let mut rows = state.view_rows(view, history).await?;
     let extra: &[_] = if history { &State::VERSION_COLUMNS } else { &[] };
-    let columns = view.columns.iter().chain(extra).enumerate().map(|(index, (name, kind))| {
+    // A commit's number depends on how often a night was interrupted, so only history shows one.
+    let shown =
+        view.columns.iter().chain(extra).enumerate().filter(|(_, (name, _))| history || !name.ends_with("_seq"));
+    let columns = shown.map(|(index, (name, kind))| {
         let cells = rows.iter_mut().map(|row| std::mem::replace(&mut row[index], Value::Integer(None)));
         (name, array(*kind, cells), true)
     });

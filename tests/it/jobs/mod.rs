@@ -94,6 +94,6 @@ async fn undisturbed_views() -> Vec<(&'static str, Vec<String>)> {
 #[track_caller]
 fn assert_same(found: &[(&str, Vec<String>)], expected: &[(&str, Vec<String>)], case: impl std::fmt::Display) {
     for (found, expected) in found.iter().zip(expected) {
-        assert_eq!(found, expected, "{case}");
+        assert!(found == expected, "{case}:\n{found:?}\n{expected:?}");
     }
 }
