@@ -136,10 +136,6 @@ impl State {
         Ok(self.versions("date = $1 and id = $2", args![date, id]).await?.pop())
     }
 
-    pub async fn count_proposals(&self, state: BetState) -> Result<u64> {
-        self.count::<Proposal>("where state = $1", args![state]).await
-    }
-
     pub async fn newest_pending(&self, limit: u32) -> Result<Vec<Proposal>> {
         self.select("where state = 'pending' order by date desc, rank, key limit $1", args![limit]).await
     }

@@ -36,10 +36,10 @@ pub(super) struct Trust {
 }
 
 impl Trust {
-    pub(super) async fn gather(state: &State, date: Date) -> Result<Self> {
+    pub(super) async fn gather(state: &State, date: Date, tasks: &[Task]) -> Result<Self> {
         let (batch, versions) = (state.batch(date).await?, state.batch_versions(date).await?);
         let refused = versions.last().filter(|latest| latest.state == BatchState::Refused).cloned();
-        let mut failed = state.tasks_on(date).await?;
+        let mut failed = tasks.to_vec();
         // A refusal fails the task that met it, and is told in full already.
         failed.retain(|task| task.state == TaskState::Failed && !(refused.is_some() && task.task == "publish"));
         let standing = match (batch.as_ref().map(|batch| batch.state), &refused) {
@@ -61,9 +61,5 @@ impl Trust {
         if self.standing == Standing::Published {
             self.standing = Standing::Damaged;
         }
-    }
-
-    pub(super) fn is_complete(&self) -> bool {
-        self.standing == Standing::Published && self.failed.is_empty()
     }
 }

@@ -66,10 +66,7 @@ impl Visit {
         self.find::<Proposal>("proposal", id).await?;
         let (workspace, by, note) = (&self.workspace, &self.reviewer, remarks.note.as_deref());
         let decided = match choice {
-            Choice::Approve => {
-                let _ = remarks.seen;
-                bets::approve(workspace, id, by, note).await
-            }
+            Choice::Approve => bets::approve_seen(workspace, id, by, note, remarks.seen).await,
             Choice::Reject => bets::reject(workspace, id, by, note).await,
             Choice::Cancel => Box::pin(bets::cancel(workspace, id, by, note)).await,
             Choice::Snooze => {

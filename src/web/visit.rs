@@ -47,7 +47,7 @@ impl Visit {
         let visit = json!({
             "reviewer": self.reviewer,
             "has_token": self.has_token,
-            "pending": self.state.count_proposals(BetState::Pending).await?,
+            "pending": self.state.count_proposals_in(BetState::Pending).await?,
             "uri": self.uri.path_and_query().map_or("/", |path| path.as_str()),
         });
         if let Some(fields) = data.as_object_mut() {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::bets;
 use crate::domain::{ProposalId, add_days};
+use crate::ledger::deliveries::Delivery;
 use crate::ledger::proposals::Proposal;
 use crate::report::{Card, segment};
 use crate::web::actions::{Choice, Remarks, SNOOZE_DAYS};
@@ -45,7 +46,7 @@ async fn gather(visit: &Visit, id: &ProposalId) -> Result<Value, Failure> {
         "record": dossier.author_record,
         "result": dossier.settlements.iter().find(|row| Card::is_result_of(&dossier.proposal, row)),
         "next": pending.iter().map(|next| &next.id).find(|next| *next != id),
-        "has_delivery": false,
+        "has_delivery": visit.state.get::<Delivery>(id).await?.is_some(),
         "tomorrow": add_days(today, 1),
         "wake": add_days(today, SNOOZE_DAYS),
         "card": Card::gather(&visit.catalog().await?, dossier.proposal).await?,

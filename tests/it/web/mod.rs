@@ -1,6 +1,7 @@
 //! The morning report and the pages.
 
 mod access;
+mod browser;
 mod fixture;
 mod pages;
 mod report;

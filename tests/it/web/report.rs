@@ -73,9 +73,11 @@ fn the_report_says_what_matters_in_order_and_a_proposal_has_all_it_takes_to_judg
 fn a_refused_night_says_why_and_dates_the_figures_that_it_still_shows() {
     let site = fixture::night("");
     fixture::refuse_next(&site);
-    let phrases =
-        ["The batch was refused", "games.csv:2", "912", "the last day that was published", "nothing new was proposed"];
-    assert_says(&site, "2026-03-02", &phrases[..4]);
+    assert_says(
+        &site,
+        "2026-03-02",
+        &["The batch was refused", "games.csv:2", "912", "the last day that was published"],
+    );
     assert_says(&site, "2026-03-02", &["Stop “more” in experiment ads"]);
     assert!(!site.read("reports/2026-03-02.md").contains("The data can be trusted"));
 }
