@@ -61,7 +61,6 @@ create table proposals (
 
 create index proposals_by_state on proposals (state, date);
 create index proposals_by_game on proposals (game, lever);
-create index proposals_by_author on proposals (author);
 create index proposals_by_experiment on proposals (experiment);
 create index proposals_by_due_on on proposals (due_on) where due_on is not null;
 create index proposals_by_seq on proposals (seq);

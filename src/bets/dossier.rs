@@ -24,7 +24,7 @@ pub struct Dossier {
 
 pub async fn dossier(state: &State, id: &ProposalId) -> Result<Dossier> {
     let proposal = review::find(state, id).await?;
-    let record = state.settled_bets_by(&proposal.author).await?;
+    let record = state.scores(Some(&proposal.author)).await?;
     let mut lessons: Vec<Memory> = state.get_many(&proposal.cites.iter().map(|id| &**id).collect::<Vec<_>>()).await?;
     lessons.sort_by(|a, b| a.id.cmp(&b.id));
     let settlements = match &proposal.experiment {

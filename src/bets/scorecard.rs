@@ -6,10 +6,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::config::Config;
-use crate::domain::{BetState, Decision, Verdict};
+use crate::domain::{Decision, Verdict};
 use crate::error::Result;
 use crate::ledger::State;
-use crate::ledger::proposals::Proposal;
+use crate::ledger::proposals::Score;
 use crate::ledger::settlements::Settlement;
 use crate::workspace::Workspace;
 
@@ -56,7 +56,7 @@ pub struct Gain {
 }
 
 impl TrackRecord {
-    pub(super) fn of(name: &str, bets: &[&Proposal]) -> Self {
+    pub(super) fn of(name: &str, bets: &[&Score]) -> Self {
         let with = |verdict| bets.iter().filter(|bet| bet.verdict == Some(verdict)).count();
         let mean = |values: Vec<f64>| (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
         let scored: Vec<bool> = bets.iter().filter_map(|bet| bet.covered).collect();
@@ -84,8 +84,8 @@ impl TrackRecord {
 }
 
 pub async fn scorecard(workspace: &Workspace, state: &State) -> Result<Scorecard> {
-    let settled = state.proposals_in(BetState::Settled).await?;
-    let by = |name: fn(&Proposal) -> &str| {
+    let settled = state.scores(None).await?;
+    let by = |name: fn(&Score) -> &str| {
         let groups: BTreeMap<_, _> = settled.iter().into_group_map_by(|bet| name(bet)).into_iter().collect();
         groups.into_iter().map(|(name, bets)| TrackRecord::of(name, &bets)).collect()
     };

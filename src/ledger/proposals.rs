@@ -89,6 +89,18 @@ record! {
         /// The night that gave the verdict.
         pub settled_on: Option<Date>,
     }
+
+    /// The few columns of a settled [`Proposal`] that a track record needs. It is only ever read.
+    pub struct Score in "proposals" keyed by (id) {
+        pub id: ProposalId,
+        pub author: String,
+        pub lever: String,
+        pub game: GameId,
+        pub verdict: Option<Verdict>,
+        pub covered: Option<bool>,
+        pub interval_score: Option<f64>,
+        pub history_score: Option<f64>,
+    }
 }
 
 /// One decision on a proposal.
@@ -271,8 +283,10 @@ impl State {
         self.select(tail, args![kind, author.map(String::from), limit]).await
     }
 
-    pub async fn settled_bets_by(&self, author: &str) -> Result<Vec<Proposal>> {
-        self.select("where author = $1 and state = 'settled'", args![author]).await
+    /// Of every settled bet, or of one author's.
+    pub async fn scores(&self, author: Option<&str>) -> Result<Vec<Score>> {
+        let tail = "where state = 'settled' and author = coalesce($1, author) order by key";
+        self.select(tail, args![author.map(String::from)]).await
     }
 
     pub async fn bet_bound_to(&self, experiment: &ExperimentId) -> Result<Option<Proposal>> {
