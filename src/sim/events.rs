@@ -138,7 +138,7 @@ impl Portfolio {
     }
 
     /// The changes logged on `date`.
-    pub(super) fn changes_on(&self, date: Date) -> Vec<Change> {
+    pub fn changes_on(&self, date: Date) -> Vec<Change> {
         let real = self.events.iter().filter_map(|event| event.change.clone()).filter(|change| change.date == date);
         let open = self.games.iter().filter(|game| game.is_open(date));
         let mut changes: Vec<Change> = real.chain(open.filter_map(|game| self.decoy(game.index, date))).collect();

@@ -3,7 +3,7 @@
 
 use super::game::{Dials, Game};
 use super::{Effect, Portfolio};
-use crate::domain::{Date, GameId, Move};
+use crate::domain::{Bet, Date, GameId, Move};
 
 /// A change to try, as a bet words it.
 #[derive(Clone, Debug)]
@@ -15,6 +15,12 @@ pub struct Treatment {
     pub target: String,
     /// The experiment's primary metric.
     pub metric: String,
+}
+
+impl From<Bet> for Treatment {
+    fn from(Bet { game, lever, r#move, target, metric, .. }: Bet) -> Self {
+        Self { game, lever, r#move, target, metric }
+    }
 }
 
 /// Each repeat of a move that has shipped gains this much of what the one before gained.
@@ -80,6 +86,6 @@ fn ease(game: &Game, level: usize, dials: &Dials) -> Effect {
 }
 
 fn level_in(target: &str, game: &Game) -> Option<usize> {
-    let number: usize = target.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())?;
+    let number: usize = Bet::levels(target).first()?.parse().ok()?;
     number.checked_sub(1).filter(|level| *level < game.levels.len())
 }
