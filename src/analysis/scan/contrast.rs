@@ -64,9 +64,13 @@ impl Line<'_> {
         let peers = members.filter(|peer| !std::ptr::eq(*peer, self.track));
         let moves = peers.filter_map(|peer| Some((peer, sign(way) * peer.raw_change(before, after)?))).collect_vec();
         let Some(middle) = median(moves.iter().map(|(_, size)| *size)) else { return Shared::default() };
-        let (size, (guess, least, most)) = (middle.max(0.0), UNEQUAL);
-        let seen = robust_spread(moves.iter().map(|(_, size)| size - middle)).filter(|_| moves.len() > ENOUGH_PEERS);
         let error = |peer: &Track| Some(Sums::of(peer.between(after), peer.noise?).weight.sqrt().recip());
+        // An event is shared only if it moved all of a few peers. Otherwise those that moved have troubles of their own.
+        let unmoved = moves.iter().filter(|(peer, size)| {
+            moves.len() <= ENOUGH_PEERS && error(peer).is_some_and(|error| *size < middle / 4.0 && size + 3.0 * error < middle)
+        });
+        let (size, (guess, least, most)) = (unmoved.map(|(_, size)| *size).fold(middle, f64::min).max(0.0), UNEQUAL);
+        let seen = robust_spread(moves.iter().map(|(_, size)| size - middle)).filter(|_| moves.len() > ENOUGH_PEERS);
         let are_few_siblings = self.track.group > 0 && moves.len() <= ENOUGH_PEERS && self.is_also_game_wide();
         let errors = moves.iter().filter(|_| are_few_siblings).filter_map(|(peer, _)| error(peer));
         Shared {

@@ -49,9 +49,10 @@ fn apply(days: &mut [Day], controls: &[f64], has_enough_peers: bool) {
     }
 }
 
-/// The median of `sorted` without one value that equals `own`.
+/// The median of `sorted` without one value that equals `own`. Of just two others, it is the move that both made.
 fn median_of_others(sorted: &[f64], own: f64) -> Option<f64> {
     let (place, others) = (sorted.partition_point(|value| *value < own), sorted.len().checked_sub(1)?);
     let other = |rank: usize| sorted.get(rank + usize::from(rank >= place));
-    Some(other(others.checked_sub(1)? / 2)?.midpoint(*other(others / 2)?))
+    let (low, high) = (*other(others.checked_sub(1)? / 2)?, *other(others / 2)?);
+    Some(if others == 2 { 1.0_f64.clamp(low, high) } else { low.midpoint(high) })
 }

@@ -132,6 +132,13 @@ async fn two_causes_in_one_game_are_two_findings() {
 }
 
 #[tokio::test]
+async fn two_of_three_games_falling_together_is_no_holiday() {
+    let mut studio = Studio::new(17);
+    let causes = [2, 0].map(|game| Some(studio.fault(game, 3, Fault::Retention(0.88))));
+    assert_eq!(studio.findings().await.iter().map(named).collect::<Vec<_>>(), causes);
+}
+
+#[tokio::test]
 async fn fewer_columns_still_find_the_level_and_say_what_is_missing() {
     for (without, metric) in [(vec!["cleared", "ad_views"], "win_rate"), (vec!["cleared", "wins", "ad_views"], "pass_rate")] {
         let mut studio = Studio { without, ..Studio::new(13) };
@@ -155,7 +162,7 @@ async fn users_own_metric_is_watched_in_its_own_direction() {
 
 #[tokio::test]
 async fn evidence_passes_the_gate_and_reads_in_chinese() {
-    let mut studio = Studio { config: "language = \"zh\"".into(), level_prefix: "o'", ..Studio::new(15) };
+    let mut studio = Studio { config: "language = \"zh\"".into(), level_prefix: "o'", sizes: vec![5e4; 8], ..Studio::new(15) };
     studio.release(0, 3, Fault::Level(4, 0.5), "调整步数,,,");
     studio.fault(1, 3, Fault::Shown(2, 3.5));
     studio.fault(2, 3, Fault::Ads(1.6, 0.9));

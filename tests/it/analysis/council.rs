@@ -66,7 +66,7 @@ async fn rejected_remedy_does_not_come_back_as_a_rollback() {
 #[tokio::test]
 async fn at_most_three_bets_by_players_at_stake_inside_the_boundaries() {
     let config = "[boundaries]\nfrozen_games = [\"g4\"]\nlevers = [\"rollback\", \"ad-load\"]".into();
-    let mut studio = Studio { sizes: vec![1e4, 2e4, 4e4, 8e4, 16e4, 1e4, 1e4, 1e4, 1e4, 1e4, 1e4], config, levels: 5, ..Studio::new(22) };
+    let mut studio = Studio { sizes: vec![5e3, 2e4, 6e4, 2e5, 4e5, 1e4, 1e4, 1e4, 1e4, 1e4, 1e4], config, levels: 5, ..Studio::new(22) };
     (0..5).filter(|game| *game != 3).for_each(|game| drop(studio.fault(game, 3, Fault::Ads(1.5, 0.88))));
     studio.release(3, 3, Fault::Level(2, 0.5), "Tuning,,,");
     let (_site, workspace) = studio.open().await;
