@@ -67,7 +67,8 @@ impl Line<'_> {
         let error = |peer: &Track| Some(Sums::of(peer.between(after), peer.noise?).weight.sqrt().recip());
         // An event is shared only if it moved all of a few peers. Otherwise those that moved have troubles of their own.
         let unmoved = moves.iter().filter(|(peer, size)| {
-            moves.len() <= ENOUGH_PEERS && error(peer).is_some_and(|error| *size < middle / 4.0 && size + 3.0 * error < middle)
+            moves.len() <= ENOUGH_PEERS
+                && error(peer).is_some_and(|error| *size < middle / 4.0 && size + 3.0 * error < middle)
         });
         let (size, (guess, least, most)) = (unmoved.map(|(_, size)| *size).fold(middle, f64::min).max(0.0), UNEQUAL);
         let seen = robust_spread(moves.iter().map(|(_, size)| size - middle)).filter(|_| moves.len() > ENOUGH_PEERS);

@@ -37,7 +37,8 @@ const PROBLEMS: [(Problem, usize, i64); 8] = [
     (Problem::HeavyAds, 6, NIGHTS - 3),
     (Problem::BrokenLevel, 1, NIGHTS - 1),
 ];
-const SIMULATED: &str = "All data here is simulated: the games, their players and the reviewer. The pipeline is the real one.";
+const SIMULATED: &str =
+    "All data here is simulated: the games, their players and the reviewer. The pipeline is the real one.";
 
 /// Run the real pipeline on a simulated portfolio, night by night
 #[derive(clap::Args)]
@@ -85,7 +86,8 @@ async fn simulate(dir: &Path, now: Time) -> Result<Outcome> {
     let mut portfolio = portfolio(first);
     let settings = format!("# {SIMULATED}\n\n{}", portfolio.config());
     std::fs::write(dir.join(FILE_NAME), settings).context(|| dir.display())?;
-    let morning = |night: Date| (add_days(night, 1).and_time(NaiveTime::MIN).and_utc() + TimeDelta::minutes(150)).min(now);
+    let morning =
+        |night: Date| (add_days(night, 1).and_time(NaiveTime::MIN).and_utc() + TimeDelta::minutes(150)).min(now);
     let workspace = Workspace::open(dir, Clock::starting_at(morning(first))).await?;
     let (runner, bar) = (Runner::new(&workspace), output::progress(NIGHTS as u64));
 
@@ -136,7 +138,8 @@ fn portfolio(first_night: Date) -> Portfolio {
 fn describe(outcome: &Outcome, dir: &Path) -> String {
     let (summary, folder) = (&outcome.night.summary, dir.display().to_string());
     let is_plain = folder.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    let reckon = if is_plain { format!("reckon -C {folder}") } else { format!("reckon -C '{}'", folder.replace('\'', r"'\''")) };
+    let reckon =
+        if is_plain { format!("reckon -C {folder}") } else { format!("reckon -C '{}'", folder.replace('\'', r"'\''")) };
     format!(
         "{SIMULATED}\n{NIGHTS} nights left {}, {} and {}.\n\n{}\n{}\n\nReport: {}\n\nTry:\n  \
          {reckon} review list\n  {reckon} scorecard\n  {reckon} kb search retention",

@@ -40,7 +40,9 @@ impl Tally {
         let naive = week_on_week(workspace, night).await;
         let is_wrong = match &planted {
             Some(cause) => {
-                let names = |said: Option<&Cause>| said.is_some_and(|said| Cause { onset: cause.onset, ..said.clone() } == *cause);
+                let names = |said: Option<&Cause>| {
+                    said.is_some_and(|said| Cause { onset: cause.onset, ..said.clone() } == *cause)
+                };
                 self.planted += 1;
                 self.named += u32::from(names(found.first()));
                 self.dated += u32::from(found.first() == Some(cause));
@@ -63,7 +65,9 @@ impl Tally {
 
     fn check(&self, name: &str) {
         let Self { planted, calm, named, dated, alone, alarms, naive_named, naive_alarms } = self;
-        println!("{name}: of {planted} causes, {named} named ({dated} with the exact onset, {alone} as the only finding)");
+        println!(
+            "{name}: of {planted} causes, {named} named ({dated} with the exact onset, {alone} as the only finding)"
+        );
         println!("{name}: {alarms} of {calm} calm or holiday nights had a new finding");
         println!("{name}: the week-on-week rule named {naive_named}, and spoke on {naive_alarms} calm nights");
         assert!(named * 100 >= planted * 95 && alarms * 100 <= calm * 5);
@@ -133,7 +137,8 @@ async fn planted_causes_are_named_in_the_second_generators_portfolios() {
         studio.sizes = (0..games).map(|_| 10_f64.powf(chance.between(2.7..6.3))).collect();
         (studio.levels, studio.noise) = (5 + chance.index(16), noises[chance.index(4)]);
         (studio.level_prefix, studio.drift) = (["", "L"][chance.index(2)], chance.between(-0.001..0.001));
-        studio.holidays = (0..=chance.index(3) as i64).filter(|_| has_holiday && games > 1).map(|ago| (ago, holiday)).collect();
+        studio.holidays =
+            (0..=chance.index(3) as i64).filter(|_| has_holiday && games > 1).map(|ago| (ago, holiday)).collect();
         let (game, ago) = (chance.index(games), 2 + chance.index(4) as i64);
         let planted = (seed % 2 == 0).then(|| plant(&mut studio, &mut chance, game, ago));
         for decoy in 0..games {

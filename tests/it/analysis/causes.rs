@@ -118,7 +118,8 @@ async fn walls_rank_by_players_and_deliberate_ones_are_left_alone() {
     }
     studio.config = "games.g0.hard_levels = [9]".into();
     let findings = studio.findings().await;
-    let said: Vec<_> = findings.iter().map(|found| (found.rank, &*found.game, found.subject.as_deref(), found.onset)).collect();
+    let said: Vec<_> =
+        findings.iter().map(|found| (found.rank, &*found.game, found.subject.as_deref(), found.onset)).collect();
     assert_eq!(said, [(1, "g2", Some("6"), None), (2, "g1", Some("6"), None)]);
     assert!(findings[0].players_at_stake > 3.0 * findings[1].players_at_stake);
 }
@@ -140,14 +141,17 @@ async fn two_of_three_games_falling_together_is_no_holiday() {
 
 #[tokio::test]
 async fn fewer_columns_still_find_the_level_and_say_what_is_missing() {
-    for (without, metric) in [(vec!["cleared", "ad_views"], "win_rate"), (vec!["cleared", "wins", "ad_views"], "pass_rate")] {
+    for (without, metric) in
+        [(vec!["cleared", "ad_views"], "win_rate"), (vec!["cleared", "wins", "ad_views"], "pass_rate")]
+    {
         let mut studio = Studio { without, ..Studio::new(13) };
         let cause = studio.release(0, 3, Fault::Level(5, 0.5), "Tuning,,,");
         assert_eq!(only(&studio, cause).await.metric, metric);
     }
     let studio = Studio { without: vec!["ad_views", "placements"], ..Studio::new(13) };
     let (_site, workspace) = studio.open().await;
-    let asked = analysis::examine(&catalog(&workspace).await, studio.night, Some(Analyst::Monetisation), None).await.unwrap();
+    let asked =
+        analysis::examine(&catalog(&workspace).await, studio.night, Some(Analyst::Monetisation), None).await.unwrap();
     let notes: Vec<_> = asked.unchecked.iter().map(|gap| gap.note.as_str()).collect();
     assert_eq!(notes, ["Could not check ad load: `games` has no `ad_views`."]);
 }
@@ -162,7 +166,8 @@ async fn users_own_metric_is_watched_in_its_own_direction() {
 
 #[tokio::test]
 async fn evidence_passes_the_gate_and_reads_in_chinese() {
-    let mut studio = Studio { config: "language = \"zh\"".into(), level_prefix: "o'", sizes: vec![5e4; 8], ..Studio::new(15) };
+    let mut studio =
+        Studio { config: "language = \"zh\"".into(), level_prefix: "o'", sizes: vec![5e4; 8], ..Studio::new(15) };
     studio.release(0, 3, Fault::Level(4, 0.5), "调整步数,,,");
     studio.fault(1, 3, Fault::Shown(2, 3.5));
     studio.fault(2, 3, Fault::Ads(1.6, 0.9));

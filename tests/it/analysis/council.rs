@@ -35,7 +35,8 @@ async fn learn(workspace: &Workspace, night: Date, games: &[&str], (lever, way):
         snapshots += &format!("{end},e{index},a,retention,90000,0.4,0.24\n");
         snapshots += &format!("{end},e{index},b,retention,90000,{},0.24\n", 0.4 * (1.0 + lift));
     }
-    publish(workspace, &end.to_string(), &[(Source::Experiments, &experiments), (Source::AbSnapshots, &snapshots)]).await;
+    publish(workspace, &end.to_string(), &[(Source::Experiments, &experiments), (Source::AbSnapshots, &snapshots)])
+        .await;
     let settled = reckon::settle::run(&catalog(workspace).await, night, Date::MIN..=night).await.unwrap();
     let state = workspace.ledger.commit("settle", settled).await.unwrap();
     workspace.ledger.commit("learn", reckon::memory::learn(workspace, &state, night).await.unwrap()).await.unwrap();
@@ -50,7 +51,9 @@ async fn broken_level_gets_one_concrete_bet_and_only_once() {
     assert_eq!((&*bet.target, &*bet.change, &*bet.metric), ("level 4", "moves: 22 -> 26", "retention"));
     // The generator takes 9% of retention for this fault.
     assert!(0.0 < bet.low && bet.low < 0.099 && 0.099 < bet.high, "{bet:#?}");
-    assert!(bet.objection.is_some() && bet.days_needed.is_some() && bet.forecast_low.is_some() && bet.evidence.len() >= 2);
+    assert!(
+        bet.objection.is_some() && bet.days_needed.is_some() && bet.forecast_low.is_some() && bet.evidence.len() >= 2
+    );
     assert_eq!(convene(&workspace, studio.night).await, []);
 }
 
@@ -66,7 +69,12 @@ async fn rejected_remedy_does_not_come_back_as_a_rollback() {
 #[tokio::test]
 async fn at_most_three_bets_by_players_at_stake_inside_the_boundaries() {
     let config = "[boundaries]\nfrozen_games = [\"g4\"]\nlevers = [\"rollback\", \"ad-load\"]".into();
-    let mut studio = Studio { sizes: vec![5e3, 2e4, 6e4, 2e5, 4e5, 1e4, 1e4, 1e4, 1e4, 1e4, 1e4], config, levels: 5, ..Studio::new(22) };
+    let mut studio = Studio {
+        sizes: vec![5e3, 2e4, 6e4, 2e5, 4e5, 1e4, 1e4, 1e4, 1e4, 1e4, 1e4],
+        config,
+        levels: 5,
+        ..Studio::new(22)
+    };
     (0..5).filter(|game| *game != 3).for_each(|game| drop(studio.fault(game, 3, Fault::Ads(1.5, 0.88))));
     studio.release(3, 3, Fault::Level(2, 0.5), "Tuning,,,");
     let (_site, workspace) = studio.open().await;
@@ -95,5 +103,8 @@ async fn calm_night_proposes_only_what_held_in_three_other_games() {
     assert_eq!(convene(&workspace, studio.night).await, []);
     learn(&workspace, studio.night, &["g0", "g1", "g2", "g0", "g1", "g2"], ("reward", "up"), 0.06).await;
     let bets = convene(&workspace, studio.night).await;
-    assert_eq!(bets.iter().map(|bet| (&*bet.game, &*bet.lever, bet.cites.len())).collect::<Vec<_>>(), [("g3", "reward", 1)]);
+    assert_eq!(
+        bets.iter().map(|bet| (&*bet.game, &*bet.lever, bet.cites.len())).collect::<Vec<_>>(),
+        [("g3", "reward", 1)]
+    );
 }

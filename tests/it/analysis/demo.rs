@@ -28,7 +28,9 @@ fn first_batch_gives_a_settlement_a_lesson_a_bet_and_a_report() {
     assert_eq!(site.sql("select status from memories where layer = 'lesson'"), [json!({ "status": "candidate" })]);
     assert_eq!(
         site.sql("select rank, game, tier, subject, onset, change_id from findings"),
-        [json!({ "rank": 1, "game": "g1", "tier": "level", "subject": "6", "onset": "2026-02-26", "change_id": "real" })]
+        [
+            json!({ "rank": 1, "game": "g1", "tier": "level", "subject": "6", "onset": "2026-02-26", "change_id": "real" })
+        ]
     );
     assert_eq!(site.sql("select game, state from proposals"), [json!({ "game": "g1", "state": "pending" })]);
 

@@ -22,7 +22,9 @@ const DAYS_BETWEEN_PROBLEMS: usize = 12;
 
 #[derive(Clone, Copy)]
 enum Team<'a> {
-    Council { remembers: bool },
+    Council {
+        remembers: bool,
+    },
     /// How many bets to place on each night.
     Random(&'a [usize]),
 }
@@ -37,10 +39,15 @@ struct Season {
 async fn season(seed: u64, team: Team<'_>) -> Season {
     let first = date("2026-01-01");
     let start = add_days(first, -HISTORY_DAYS);
-    let scenario = Scenario { games: GAMES, levels: LEVELS, players: 60_000.0..=300_000.0, ..Scenario::new(seed, start) };
+    let scenario =
+        Scenario { games: GAMES, levels: LEVELS, players: 60_000.0..=300_000.0, ..Scenario::new(seed, start) };
     let (mut portfolio, mut chance) = (Portfolio::new(scenario), Chance::new(seed, "season"));
     for day in (0..DAYS).step_by(DAYS_BETWEEN_PROBLEMS) {
-        portfolio.plant(chance.index(GAMES), add_days(first, day), Problem::VARIANTS[chance.index(Problem::VARIANTS.len())]);
+        portfolio.plant(
+            chance.index(GAMES),
+            add_days(first, day),
+            Problem::VARIANTS[chance.index(Problem::VARIANTS.len())],
+        );
     }
     let (untouched, site) = (portfolio.clone(), Site::with_config(&portfolio.config()));
     let workspace = site.open().await;
@@ -77,7 +84,8 @@ async fn commit(workspace: &Workspace, effects: Effects) {
 async fn convene(workspace: &Workspace, portfolio: &mut Portfolio, night: Date, remembers: bool) -> usize {
     commit(workspace, bets::track(&catalog(workspace).await, night).await.unwrap()).await;
     if remembers {
-        commit(workspace, memory::learn(workspace, &workspace.ledger.state().await.unwrap(), night).await.unwrap()).await;
+        commit(workspace, memory::learn(workspace, &workspace.ledger.state().await.unwrap(), night).await.unwrap())
+            .await;
     }
     find(workspace, night).await;
     let catalog = catalog(workspace).await;
@@ -94,7 +102,8 @@ async fn convene(workspace: &Workspace, portfolio: &mut Portfolio, night: Date, 
 /// Any allowed lever, either way, on any game and any target that the lever has.
 fn gamble(workspace: &Workspace, portfolio: &mut Portfolio, chance: &mut Chance, today: Date) {
     let levers = &workspace.config.boundaries.levers;
-    let (game, lever) = (portfolio.games().swap_remove(chance.index(GAMES)), levers[chance.index(levers.len())].clone());
+    let (game, lever) =
+        (portfolio.games().swap_remove(chance.index(GAMES)), levers[chance.index(levers.len())].clone());
     let log = (1..=14).flat_map(|ago| portfolio.changes_on(add_days(today, -ago))).filter(|change| change.game == game);
     let targets: Vec<String> = match lever.as_str() {
         "level-difficulty" => (1..=LEVELS).map(|level| format!("level {level}")).collect(),
@@ -103,7 +112,8 @@ fn gamble(workspace: &Workspace, portfolio: &mut Portfolio, chance: &mut Chance,
         _ => Vec::new(),
     };
     let target = targets.get(chance.index(targets.len())).cloned().unwrap_or_default();
-    let treatment = Treatment { game, lever, r#move: Move::VARIANTS[chance.index(2)], target, metric: "retention".into() };
+    let treatment =
+        Treatment { game, lever, r#move: Move::VARIANTS[chance.index(2)], target, metric: "retention".into() };
     portfolio.test(treatment, today, 7, None);
 }
 

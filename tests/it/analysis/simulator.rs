@@ -20,7 +20,8 @@ fn day_is_the_same_alone_or_in_a_batch_and_differs_by_seed() {
 #[test]
 fn all_seven_sources_pass_the_gate() {
     let (start, night) = (date("2026-02-15"), date("2026-03-01"));
-    let scenario = Scenario { launches: vec![(1, add_days(night, -3))], decoys_per_week: 3.0, ..Scenario::small(1, start) };
+    let scenario =
+        Scenario { launches: vec![(1, add_days(night, -3))], decoys_per_week: 3.0, ..Scenario::small(1, start) };
     let portfolio = Portfolio::new(scenario);
     let site = Site::with_config(&portfolio.config());
     portfolio.write_days(site.dir.path(), start..=night).unwrap();

@@ -16,7 +16,8 @@ use reckon::workspace::Workspace;
 use crate::support::{Site, date, publish};
 
 /// Each placement's name, share of players, entry rate and retention against the game's.
-const PLACEMENTS: [(&str, f64, f64, f64); 3] = [("store", 0.5, 0.2, 1.15), ("banner", 0.3, 0.05, 1.05), ("promo", 0.2, 0.08, 0.5)];
+const PLACEMENTS: [(&str, f64, f64, f64); 3] =
+    [("store", 0.5, 0.2, 1.15), ("banner", 0.3, 0.05, 1.05), ("promo", 0.2, 0.08, 0.5)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Noise {
@@ -142,8 +143,11 @@ impl Studio {
     }
 
     fn without_columns(&self, csv: &str) -> String {
-        let kept: Vec<bool> = csv.lines().next().unwrap().split(',').map(|name| !self.without.contains(&name)).collect();
-        let row = |line: &str| itertools::join(line.split(',').zip(&kept).filter(|(_, kept)| **kept).map(|(cell, _)| cell), ",");
+        let kept: Vec<bool> =
+            csv.lines().next().unwrap().split(',').map(|name| !self.without.contains(&name)).collect();
+        let row = |line: &str| {
+            itertools::join(line.split(',').zip(&kept).filter(|(_, kept)| **kept).map(|(cell, _)| cell), ",")
+        };
         csv.lines().map(|line| row(line) + "\n").collect()
     }
 
@@ -157,7 +161,8 @@ impl Studio {
             let day = add_days(self.night, -ago);
             let active = || self.faults.iter().filter(|fault| fault.0 == game && ago <= fault.1).map(|fault| fault.2);
             let factor = |pick: &dyn Fn(Fault) -> Option<f64>| active().filter_map(pick).product::<f64>();
-            let holiday = self.holidays.iter().find(|(day, _)| *day == ago).map_or(1.0, |(_, factor)| factor.powf(feeling));
+            let holiday =
+                self.holidays.iter().find(|(day, _)| *day == ago).map_or(1.0, |(_, factor)| factor.powf(feeling));
             let weekend = if day.weekday().number_from_monday() > 5 { 1.0 } else { 0.0 };
             luck = if matches!(self.noise, Noise::Lingering(_)) { 0.6 * luck } else { 0.0 } + dice.wobble();
             let kept = factor(&|fault| match fault {
@@ -172,7 +177,8 @@ impl Studio {
                 let own = |wanted: usize, factor: f64| (wanted == index).then_some(factor);
                 let shown = factor(&|fault| if let Fault::Shown(at, by) = fault { own(at, by) } else { None });
                 let entering = factor(&|fault| if let Fault::Entry(at, by) = fault { own(at, by) } else { None });
-                let staying = factor(&|fault| if let Fault::PlacementRetention(at, by) = fault { own(at, by) } else { None });
+                let staying =
+                    factor(&|fault| if let Fault::PlacementRetention(at, by) = fault { own(at, by) } else { None });
                 let retained = dice.part(prior[index], rate * loyalty * staying);
                 let arriving = self.sizes[game] * share * (1.0 - retention * loyalty) * (1.0 + 0.3 * weekend) * holiday;
                 let arriving = (arriving * shown * (1.0 + 2.0 * luck) + retained) / entry_rate;
@@ -188,7 +194,8 @@ impl Studio {
             let [players, prior_players, retained] = totals;
             let ads = factor(&|fault| if let Fault::Ads(by, _) = fault { Some(by) } else { None });
             let earning = factor(&|fault| if let Fault::Revenue(by) = fault { Some(by) } else { None });
-            let (views, revenue) = (dice.part(players * 20.0, 0.15 * ads), dice.part(players * 10.0, 0.1 * earning) / 20.0);
+            let (views, revenue) =
+                (dice.part(players * 20.0, 0.15 * ads), dice.part(players * 10.0, 0.1 * earning) / 20.0);
             writeln!(games, "{day},g{game},{players},{prior_players},{retained},{views},{revenue}").unwrap();
             let mut reach = 0.7;
             for (level, clear_rate) in (1..).zip(&clear_rates) {
@@ -200,7 +207,8 @@ impl Studio {
                 let tried = dice.part(players, reach);
                 let cleared = dice.part(tried, clear_rate * harder);
                 let attempts = tried + dice.part(tried * 4.0, 1.0 - clear_rate * harder);
-                writeln!(levels, "{day},g{game},{}{level},{tried},{cleared},{attempts},{cleared}", self.level_prefix).unwrap();
+                writeln!(levels, "{day},g{game},{}{level},{tried},{cleared},{attempts},{cleared}", self.level_prefix)
+                    .unwrap();
                 reach *= (1.0 - 1.5 / (self.levels as f64 + 3.0)) * harder.powf(0.7);
             }
         }
