@@ -30,7 +30,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
         return Err(Error::waiting(format!("there are no files for {date} yet"))
             .hint(format!("by default they go in {}; `--date` picks another day", folder.display())));
     };
-    let preview = intake::preview(&workspace, &state, &offer).await?;
+    let preview = intake::preview(&workspace, &state, &offer.reread_if_remapped(&state).await?).await?;
     let Preview { version, standing, sources } = &preview;
     let is_sound = version.state == BatchState::Published;
     let data = serde_json::json!({

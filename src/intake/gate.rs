@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
 use super::fault::{Fault, Nature, tell};
 use super::judgement::{Judgement, Refusal, Sound};
 use super::offered::{Aside, Offered};
 use super::read::{self, Contents, Inbox};
 use super::{queries, rules, triage};
 use crate::catalog::Catalog;
+use crate::config::Config;
 use crate::domain::{BatchState, Date, digest};
 use crate::error::Result;
 use crate::lake::{Candidate, Revision, Units};
@@ -18,10 +21,32 @@ use crate::workspace::Workspace;
 /// A date's files, not yet read.
 #[derive(Debug)]
 pub struct Offer {
-    /// Of the files, their waivers and, after a dot, the settings and queries that judge them.
+    /// Three digests joined by dots: of the files and their waivers, of the settings that say what
+    /// their cells mean, and of the other settings and queries that judge them.
     pub fingerprint: String,
     inbox: Inbox,
     waivers: Vec<Waiver>,
+    is_reread: bool,
+}
+
+impl Offer {
+    /// Has published files read again if the settings that say what their cells mean have changed since.
+    /// This is for a person who asks for the date. A new mapping may be meant only for the exports
+    /// to come, so nothing that runs by itself may apply it to old ones.
+    pub async fn reread_if_remapped(mut self, state: &State) -> Result<Self> {
+        let standing = standing_version(state, &self).await?;
+        if standing.is_some_and(|standing| self.remaps(&standing)) {
+            // Work that was done under the plain fingerprint must not stand for this.
+            self.fingerprint += ".reread";
+            self.is_reread = true;
+        }
+        Ok(self)
+    }
+
+    fn remaps(&self, version: &BatchVersion) -> bool {
+        version.state == BatchState::Published
+            && version.fingerprint.split('.').nth(1) != self.fingerprint.split('.').nth(1)
+    }
 }
 
 /// The date's files, or None while there are none.
@@ -29,10 +54,21 @@ pub async fn offer(workspace: &Workspace, state: &State, date: Date) -> Result<O
     let Some(inbox) = read::gather(workspace, date).await? else { return Ok(None) };
     let (config, waivers) = (&workspace.config, state.waivers_on(date).await?);
     let files = serde_json::to_vec(&(&inbox.fingerprint, &waivers))?;
+    let meaning = serde_json::to_vec(&meaning(config))?;
     let reading = (&config.sources, &config.limits, config.time_zone);
     let judging = (&config.checks, &config.games, &config.calendar, &config.metrics, queries::texts(workspace)?);
-    let fingerprint = format!("{}.{}", digest(files), digest(serde_json::to_vec(&(reading, judging))?));
-    Ok(Some(Offer { fingerprint, inbox, waivers }))
+    let fingerprint = [files, meaning, serde_json::to_vec(&(reading, judging))?].map(digest).join(".");
+    Ok(Some(Offer { fingerprint, inbox, waivers, is_reread: false }))
+}
+
+/// The settings that can turn the same bytes into other rows.
+fn meaning(config: &Config) -> impl Serialize {
+    let sources = config.sources.iter().map(|(source, own)| {
+        let cells = (&own.encoding, own.decimal, own.date_order, &own.text_columns);
+        (source, &own.sheet, &own.sql, &own.columns, &own.values, cells)
+    });
+    let aliases = config.games.iter().flat_map(|(id, game)| game.aliases.iter().map(move |alias| (id, alias)));
+    (sources.collect::<Vec<_>>(), aliases.collect::<Vec<_>>(), config.time_zone)
 }
 
 /// Reads and checks the files, unless they are the ones last published or retracted. Writes nothing.
@@ -51,6 +87,7 @@ pub async fn judge(workspace: &Workspace, state: &State, offer: &Offer) -> Resul
 pub(super) async fn standing_version(state: &State, offer: &Offer) -> Result<Option<BatchVersion>> {
     let versions = state.batch_versions(offer.inbox.date).await?;
     let last = versions.into_iter().rfind(|version| version.state != BatchState::Refused);
+    let last = last.filter(|last| !(offer.is_reread && offer.remaps(last)));
     Ok(last.filter(|last| last.fingerprint.split('.').next() == offer.fingerprint.split('.').next()))
 }
 

@@ -12,7 +12,9 @@ use crate::intake::fault::{Fault, Nature};
 const REPORT_ODDS: f64 = 3.0;
 const GAME_ODDS: f64 = 7.0;
 /// The same for a whole report that has only one earlier day.
-const FIRST_REPEAT_ODDS: f64 = 6.0;
+const FIRST_REPEAT_ODDS: f64 = 5.0;
+/// A handful of regulars can give the same small figures day after day.
+const LEAST_FIGURE: f64 = 10.0;
 
 struct Repeat<'a> {
     game: &'a GameId,
@@ -34,7 +36,7 @@ pub(super) fn copied_day(tier: &History) -> Vec<Fault> {
     }
     let known_odds = repeats.iter().filter_map(|repeat| repeat.odds).reduce(|sum, odds| sum + odds);
     let is_stuck = repeats.len() == compared
-        && known_odds.map_or_else(|| measured_digits(&repeats) >= FIRST_REPEAT_ODDS, |odds| odds >= REPORT_ODDS);
+        && known_odds.map_or_else(|| odds_by_counting(&repeats) >= FIRST_REPEAT_ODDS, |odds| odds >= REPORT_ODDS);
 
     let fault = |repeat: &Repeat| {
         let Repeat { game, copied, odds, .. } = *repeat;
@@ -75,10 +77,10 @@ fn odds_against_repeat(earlier: &[(Date, &Day)]) -> Option<f64> {
     Some(odds)
 }
 
-/// The significant digits past the second, over the distinct figures. Measured figures do not
-/// repeat in those, and round ones, which may be plans or estimates, have none.
-fn measured_digits(repeats: &[Repeat]) -> f64 {
+/// Two Poisson counts near `n` are equal about once in √(4πn) tries. Equal figures within a day may
+/// be one count, so each is taken once.
+fn odds_by_counting(repeats: &[Repeat]) -> f64 {
     let figures = repeats.iter().flat_map(|repeat| repeat.today.by_subject().into_values().flatten().flatten());
-    let digits = |figure: String| figure.replace(['.', '-'], "").trim_matches('0').len().saturating_sub(2);
-    figures.map(|figure| format!("{figure:.2}")).unique().map(digits).sum::<usize>() as f64
+    let odds = |figure: f64| (4.0 * std::f64::consts::PI * figure.abs()).max(1.0).log10() / 2.0;
+    figures.filter(|figure| figure.abs() >= LEAST_FIGURE).unique_by(|figure| figure.to_bits()).map(odds).sum()
 }

@@ -111,5 +111,23 @@ pub(super) fn columns(offered: &Offered, tier: &History) -> Vec<Fault> {
         };
         Some(Fault::new(nature, rule, message, advice).in_source(tier.source))
     };
-    tier.columns.iter().filter(|(_, known)| *known > 0).filter_map(fault).collect()
+    let mut faults: Vec<_> = tier.columns.iter().filter(|(_, known)| *known > 0).filter_map(fault).collect();
+    if !offered.damaged.contains(&tier.source) {
+        faults.extend(empty_in_some_games(tier));
+    }
+    faults
+}
+
+/// Warns where one game has lost a column that others still fill.
+fn empty_in_some_games(tier: &History) -> impl Iterator<Item = Fault> {
+    let is_filled = |(field, _): &(usize, _)| tier.tonight().any(|(.., day)| day.total(*field).is_some());
+    tier.fields.iter().enumerate().filter(is_filled).flat_map(move |(field, column)| {
+        tier.tonight().filter(move |(.., day)| day.total(field).is_none()).filter_map(move |(id, game, day)| {
+            let (last, _) = *game.earlier(tier.date).first().filter(|(_, day)| day.total(field).is_some())?;
+            let message = format!("\"{id}\" has no {}, which it had on {last}", column.name);
+            let fault =
+                Fault::new(Nature::Warning, "empty_column", message, "deliver corrected files once it is known");
+            Some(fault.in_source(tier.source).in_game(id.clone()).at(day.rows.clone()))
+        })
+    })
 }

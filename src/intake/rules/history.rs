@@ -58,11 +58,15 @@ impl Day {
         self.rows.iter().filter_map(|&row| self.figure(field, row)).reduce(|sum, figure| sum + figure)
     }
 
+    /// The placements or levels, in the order of their file.
+    pub fn subjects(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.rows.iter().map(|&row| self.frame.subjects.as_ref().map_or("", |subjects| subjects.value(row)))
+    }
+
     /// Each placement's or level's figures. A game's own are under the empty name.
     pub fn by_subject(&self) -> BTreeMap<&str, Vec<Option<f64>>> {
-        let subject = |row| self.frame.subjects.as_ref().map_or("", |subjects| subjects.value(row));
         let figures = |row| (0..self.frame.figures.len()).map(|field| self.figure(field, row)).collect();
-        self.rows.iter().map(|&row| (subject(row), figures(row))).collect()
+        self.subjects().zip(self.rows.iter().copied().map(figures)).collect()
     }
 }
 
@@ -129,6 +133,11 @@ impl History {
     pub fn counts_from(&self, game: &GameId, field: &str, date: Date) -> Date {
         let own = |reset: &&BaselineReset| reset.source == self.source && reset.game == *game && reset.field == field;
         self.resets.iter().filter(own).map(|reset| reset.date).filter(|day| *day <= date).max().unwrap_or(Date::MIN)
+    }
+
+    /// A numeric column's place in a day's figures.
+    pub fn field(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|column| column.name == name)
     }
 
     /// The games that the batch reports on its own date, each with that day.

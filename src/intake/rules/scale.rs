@@ -22,6 +22,7 @@ const CURRENCY_FACTOR: f64 = 5.0;
 const CURRENCY_GAMES: usize = 3;
 /// How far apart two factors may be and still be the same one.
 const ALIKE: f64 = 1.35;
+const PRIOR_PLAYERS: &str = "prior_players";
 
 /// One column of one game on one day, and on the days before.
 struct Trace<'a> {
@@ -30,6 +31,8 @@ struct Trace<'a> {
     /// The column's total, and the total that it is proportional to.
     now: (f64, f64),
     before: Vec<(f64, f64)>,
+    /// A sum of purchases, which one player can make or break.
+    is_lumpy: bool,
 }
 
 pub(super) fn zeros_and_units(config: &Config, tier: &History) -> Vec<Fault> {
@@ -49,7 +52,7 @@ pub(super) fn zeros_and_units(config: &Config, tier: &History) -> Vec<Fault> {
             let advice = "fix the export, or waive this rule if it was switched off, which resets its baseline";
             report(trace, "all_zeros", "went to all zeros", detail, advice);
         }
-        for (trace, factor) in rescaled(config, &traces, column.kind, date) {
+        for (trace, factor) in rescaled(config, tier, &traces, field, date) {
             let size = if factor > 1.0 {
                 format!("{} times", figure(factor, 2))
             } else {
@@ -70,10 +73,15 @@ impl<'a> Trace<'a> {
         let (day, name) = (game.offered.get(&date)?, tier.fields.get(field)?.name);
         let is_earlier = date < tier.date;
         let is_known = is_earlier && game.published.get(&date).is_some_and(|old| old.total(field) == day.total(field));
-        let whole = tier.fields.iter().position(|column| name == "retained" && column.name == "prior_players");
+        let prior = tier.field(PRIOR_PLAYERS);
+        if prior == Some(field) && repeats_yesterday(game, date, day.total(field)?) {
+            return None;
+        }
         let totals = |day: &Day| {
-            let whole = if field == PLAYERS { Some(1.0) } else { day.total(whole.unwrap_or(PLAYERS)) };
-            Some((day.total(field)?, whole.unwrap_or(f64::NAN)))
+            let players = if field == PLAYERS { 1.0 } else { day.total(PLAYERS).unwrap_or(f64::NAN) };
+            // Those who came back are among both days' players.
+            let prior = prior.filter(|_| name == "retained").and_then(|prior| day.total(prior));
+            Some((day.total(field)?, prior.map_or(players, |prior| prior.min(players))))
         };
         let from = tier.counts_from(id, name, date);
         let earlier =
@@ -82,7 +90,7 @@ impl<'a> Trace<'a> {
         let mut before = earlier.filter_map(|(_, day)| totals(day)).collect_vec();
         // Zeros that were waived, and have since ended, must not excuse the next ones.
         while from > Date::MIN && before.pop_if(|(total, _)| *total == 0.0).is_some() {}
-        Some(Self { game: id, day, now: totals(day)?, before })
+        Some(Self { game: id, day, now: totals(day)?, before, is_lumpy: name == "revenue" })
     }
 
     fn usual(&self, of: impl Fn((f64, f64)) -> f64) -> f64 {
@@ -91,6 +99,11 @@ impl<'a> Trace<'a> {
 
     fn least(&self) -> f64 {
         self.before.iter().map(|(total, _)| *total).reduce(f64::min).unwrap_or(0.0)
+    }
+
+    /// The least that the column would be with the day's traffic.
+    fn least_expected(&self) -> f64 {
+        self.least() * (self.now.1 / self.usual(|(_, whole)| whole)).min(1.0)
     }
 
     fn most(&self) -> f64 {
@@ -114,26 +127,49 @@ impl<'a> Trace<'a> {
     }
 }
 
+/// `prior_players` that agree with the day before were judged then, as its players.
+fn repeats_yesterday(game: &Game, date: Date, prior_players: f64) -> bool {
+    let yesterday = add_days(date, -1);
+    let players = game.published.get(&yesterday).and_then(|day| day.total(PLAYERS));
+    players.is_some_and(|players| (players / ALIKE..=players * ALIKE).contains(&prior_players))
+}
+
 fn zeroed<'a, 'b>(traces: &'a [Trace<'b>]) -> Vec<&'a Trace<'b>> {
     let stopped = traces.iter().filter(|trace| trace.now.0 == 0.0 && trace.least() > 0.0).collect_vec();
-    let amount: f64 = stopped.iter().map(|trace| trace.least()).sum();
-    let days: usize = stopped.iter().filter(|trace| trace.is_smooth()).map(|trace| trace.before.len()).sum();
+    let amount: f64 = stopped.iter().map(|trace| trace.least_expected()).sum();
+    let smooth_days = |trace: &Trace| {
+        let has_traffic = trace.least_expected() >= trace.least() / 2.0;
+        if trace.is_smooth() && has_traffic { trace.before.len() } else { 0 }
+    };
+    let days: usize = stopped.iter().map(|trace| smooth_days(trace)).sum();
     let is_everywhere = traces.iter().all(|trace| trace.now.0 == 0.0) && amount.max(days as f64) >= JOINT_AMOUNT;
     let was_steady = |trace: &Trace| {
-        let is_plain =
-            trace.before.len() >= if trace.is_smooth() { 3 } else { 7 } || trace.least() >= 10.0 * STEADY_AMOUNT;
-        is_plain && trace.least() >= STEADY_AMOUNT.max(trace.usual(|(total, _)| total) / 5.0)
+        let days_needed = match (trace.is_lumpy && trace.least() < 10.0 * STEADY_AMOUNT, trace.is_smooth()) {
+            (false, _) => 1,
+            (true, true) => 2,
+            (true, false) => 7,
+        };
+        let is_large =
+            trace.least_expected() >= STEADY_AMOUNT && trace.least() >= trace.usual(|(total, _)| total) / 5.0;
+        (is_large && trace.before.len() >= days_needed) || (trace.is_lumpy && smooth_days(trace) as f64 >= JOINT_AMOUNT)
     };
     stopped.into_iter().filter(|trace| is_everywhere || was_steady(trace)).collect()
 }
 
-fn rescaled<'a, 'b>(config: &Config, traces: &'a [Trace<'b>], kind: CellKind, date: Date) -> Vec<(&'a Trace<'b>, f64)> {
+fn rescaled<'a, 'b>(
+    config: &Config,
+    tier: &History,
+    traces: &'a [Trace<'b>],
+    field: usize,
+    date: Date,
+) -> Vec<(&'a Trace<'b>, f64)> {
+    let is_count = tier.fields.get(field).is_some_and(|column| column.kind == CellKind::Count);
     let is_launching =
         |game| config.games.get(game).and_then(|game| game.launched).is_some_and(|day| date < add_days(day.0, 14));
     let judged = traces.iter().filter(|trace| trace.least() > 0.0 && !is_launching(trace.game)).collect_vec();
     let moved = |least| judged.iter().filter_map(|trace| Some((*trace, trace.factor(least)?))).collect_vec();
 
-    if kind == CellKind::Number && judged.len() >= CURRENCY_GAMES && !config.is_holiday(date) {
+    if !is_count && judged.len() >= CURRENCY_GAMES && !config.is_holiday(date) {
         let all = moved(CURRENCY_FACTOR);
         let range = all.iter().map(|(_, factor)| *factor).minmax().into_option();
         if all.len() == judged.len() && range.is_some_and(|(low, high)| high / low <= ALIKE * ALIKE) {
@@ -142,14 +178,32 @@ fn rescaled<'a, 'b>(config: &Config, traces: &'a [Trace<'b>], kind: CellKind, da
     }
     let mut found = moved(UNIT_FACTOR);
     // A count has no units but hundreds, thousands and so on; any other jump is traffic.
-    found.retain(|(_, factor)| {
-        kind == CellKind::Number || (factor.log10() - factor.log10().round()).abs() <= ALIKE.log10()
-    });
+    found.retain(|(_, factor)| !is_count || is_power_of_ten(*factor));
     let is_everywhere = found.len() == judged.len();
-    found.retain(|(trace, _)| {
+    found.retain(|&(trace, factor)| {
+        if is_everywhere && judged.len() > 1 {
+            return true;
+        }
         let players = trace.day.total(PLAYERS).unwrap_or(0.0).max(trace.usual(|(_, whole)| whole));
-        let is_steady = trace.usual(|(total, _)| total) >= STEADY_AMOUNT || (is_everywhere && trace.is_smooth());
-        (is_everywhere && judged.len() > 1) || (players >= LEAST_PLAYERS && is_steady)
+        let is_plain = is_everywhere || (trace.before.len() >= 3 && is_power_of_ten(factor));
+        let is_steady = trace.usual(|(total, _)| total) >= STEADY_AMOUNT || (is_plain && trace.is_smooth());
+        players >= LEAST_PLAYERS && is_steady && !(field == PLAYERS && is_traffic(tier, trace, factor, date))
     });
     found
+}
+
+fn is_power_of_ten(factor: f64) -> bool {
+    (factor.log10() - factor.log10().round()).abs() <= ALIKE.log10()
+}
+
+/// Whether a jump in players is a launch or an outage: then what they do moves with them, and the
+/// count of the day before stays as it was.
+fn is_traffic(tier: &History, players: &Trace, factor: f64, date: Date) -> bool {
+    let earlier = tier.games.get(players.game).map(|game| game.earlier(date)).unwrap_or_default();
+    let followed = |field: usize| {
+        let moved = players.day.total(field)? / earlier.first()?.1.total(field)?;
+        Some(moved.is_normal() && moved.ln() / factor.ln() >= 0.5)
+    };
+    let prior_followed = tier.field(PRIOR_PLAYERS).and_then(followed) == Some(true);
+    !prior_followed && (PLAYERS + 1..tier.fields.len()).any(|field| followed(field) == Some(true))
 }

@@ -59,6 +59,9 @@ fn broken_days() -> Vec<(Files, &'static str)> {
         (sound().scale("placements", "zuma", "players", 1.1), "placements.csv:8  placements do not reconcile"),
         (sound().set("levels", 2, "players", 50_000), "levels.csv:2  levels do not reconcile with games"),
         (sound().lines("levels", |lines| lines.truncate(21)), "the file looks cut off"),
+        (sound().lines("levels", |lines| lines.truncate(23)), "\"zuma\" has no row for 2 levels"),
+        (sound().scale("games", "zuma", "players", 100.0), "players seems to have changed its unit"),
+        (Files::sound(0..=0).traffic("zuma", 1000.0), "players seems to have changed its unit"),
         (sound().lines("levels", |lines| lines.last_mut().unwrap().truncate(4)), "levels.csv:25"),
         (sound().with("levels", &stale("levels")), "every figure is the same as on 2026-02-28"),
         (sound().lines("games", |lines| lines[3] = stale_zuma), "every figure for \"zuma\" is the same"),
@@ -137,6 +140,29 @@ async fn a_copy_is_refused_after_one_day_of_history_and_for_as_long_as_it_is_stu
     for offset in 1..=2 {
         let copy = first.clone().map("games", "", "date", |_| day(offset).to_string());
         assert_eq!(rules(&gate.refuses(offset, copy).await), ["copied_day"]);
+    }
+}
+
+#[tokio::test]
+async fn one_earlier_day_of_round_figures_shows_a_copy_and_a_count_gone_to_zero() {
+    let gate = Gate::new("").await;
+    let files = |offset, retained| {
+        let date = day(offset);
+        let csv = format!("date,game,players,retained\n{date},tetra,1000,400\n{date},zuma,300,{retained}");
+        Files::default().with("games", &csv)
+    };
+    gate.passes(0, files(0, 120)).await;
+    assert_eq!(rules(&gate.refuses(1, files(1, 120)).await), ["copied_day"]);
+    assert_eq!(rules(&gate.refuses(1, files(1, 0)).await), ["all_zeros"]);
+}
+
+#[tokio::test]
+async fn a_small_games_smooth_revenue_may_not_turn_to_cents_or_to_zero() {
+    let gate = Gate::new("").await;
+    let small = |days| Files::sound(days).only("games").traffic("bubble", 0.02);
+    gate.passes(-1, small(-14..=-1)).await;
+    for (factor, rule) in [(100.0, "unit_change"), (0.0, "all_zeros")] {
+        assert_eq!(rules(&gate.refuses(0, small(0..=0).scale("games", "bubble", "revenue", factor)).await), [rule]);
     }
 }
 

@@ -34,6 +34,27 @@ async fn a_holiday_and_a_new_game_bring_no_alarm() {
 }
 
 #[tokio::test]
+async fn a_day_of_outage_or_of_a_hundred_times_the_players_is_traffic_and_so_is_the_day_after() {
+    for peak in [10.0, 100_000.0] {
+        let gate = Gate::new("").await;
+        let players = [1000.0, 1020.0, 990.0, 1010.0, peak, 1005.0, 995.0];
+        for (offset, (prior, now)) in (0..).zip(players.into_iter().tuple_windows::<(f64, f64)>()) {
+            let [new, retained, seconds] = [now * 0.04, prior.min(now) * 0.4, now * 600.0].map(f64::round);
+            let header = "date,game,players,new_players,prior_players,retained,play_seconds";
+            let row = format!("{},zuma,{now},{new},{prior},{retained},{seconds}", day(offset));
+            gate.passes(offset, games(&format!("{header}\n{row}"))).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn one_games_unknown_column_is_published_with_a_warning() {
+    let gate = Gate::with_history("").await;
+    let files = Files::sound(0..=0).map("games", "zuma", "revenue", |_| String::new());
+    assert_eq!(rules(&gate.passes(0, files).await), ["empty_column"]);
+}
+
+#[tokio::test]
 async fn a_closed_game_is_not_expected() {
     let gate = Gate::with_history("games.zuma.closed = 2026-03-01").await;
     gate.refuses(0, Files::sound(0..=0).drop_game("zuma")).await;

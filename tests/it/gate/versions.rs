@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use proptest::prelude::*;
 use reckon::catalog::Catalog;
-use reckon::domain::{BatchState, Date, Source};
+use reckon::domain::{BatchState, Date};
 
 use super::files::{Files, Gate, day, rules};
 use crate::support::property_cases;
@@ -127,6 +127,7 @@ fn current(batches: &BTreeMap<i64, Vec<Row>>) -> Vec<Row> {
 
 async fn ends_with_the_rows_that_the_rule_gives(steps: Vec<Step>) {
     let (gate, mut published, mut delivered) = (Gate::new("").await, BTreeMap::new(), BTreeMap::new());
+    let mut changed = BTreeMap::new();
     for (number, step) in steps.into_iter().enumerate() {
         match step {
             Step::Deliver { day: own, restates, levels, is_bad } => {
@@ -141,14 +142,20 @@ async fn ends_with_the_rows_that_the_rule_gives(steps: Vec<Step>) {
                 let cleared = if is_bad { 5000 } else { 500 };
                 let lines =
                     rows.iter().map(|row| format!("{},{},{},{},{cleared}", row.date, row.game, row.level, row.players));
+                let snapshots =
+                    rows.iter().map(|row| format!("{},{},{},m,{},0.5", row.date, row.game, row.level, row.players));
+                let changes = (0..levels).map(|id| format!("c{id},{},g0,{number}", day(-9)));
                 let files = Files::default()
-                    .with("levels", &format!("date,game,level,players,cleared\n{}", lines.format("\n")));
+                    .with("levels", &format!("date,game,level,players,cleared\n{}", lines.format("\n")))
+                    .with("ab_snapshots", &format!("date,experiment,variant,metric,n,mean\n{}", snapshots.format("\n")))
+                    .with("changes", &format!("change_id,date,game,summary\n{}", changes.format("\n")));
                 delivered.insert(own, files.clone());
                 if is_bad {
                     gate.refuses(own, files).await;
                 } else {
                     gate.passes(own, files).await;
                     published.insert(own, rows);
+                    changed.insert(own, (0..levels).map(|id| (format!("c{id}"), number.to_string())).collect_vec());
                 }
             }
             Step::Rerun(own) => {
@@ -157,13 +164,22 @@ async fn ends_with_the_rows_that_the_rule_gives(steps: Vec<Step>) {
             }
             Step::Retract(own) => {
                 if published.remove(&own).is_some() {
+                    changed.remove(&own);
                     gate.retract(own).await;
                 }
             }
         }
-        let found: Vec<Row> =
-            gate.catalog().await.read(Source::Levels, Date::MIN..=Date::MAX).await.unwrap().deserialize().unwrap();
-        assert_eq!(found.into_iter().sorted().collect_vec(), current(&published));
+        let catalog = gate.catalog().await;
+        for sql in [
+            "select date, game, level, players from levels",
+            "select date, experiment as game, variant as level, n as players from ab_snapshots",
+        ] {
+            let found: Vec<Row> = catalog.rows(sql, &[]).await.unwrap();
+            assert_eq!(found.into_iter().sorted().collect_vec(), current(&published));
+        }
+        let found = catalog.query("select change_id, summary from changes order by 1", &[]).await.unwrap();
+        let latest: BTreeMap<_, _> = changed.values().flatten().cloned().collect();
+        assert_eq!(found.cells().unwrap().concat(), latest.into_iter().flat_map(<[String; 2]>::from).collect_vec());
     }
 }
 
