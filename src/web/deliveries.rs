@@ -88,10 +88,15 @@ async fn decide(visit: Visit, Path((id, choice)): Path<(ProposalId, Choice)>, Fo
 async fn callback(State(app): State<App>, headers: HeaderMap, body: Bytes) -> Reply {
     let workspace = &app.workspace;
     if !contract::is_authentic(workspace, |name| headers.get(name)?.to_str().ok(), &body) {
-        return Err(Failure::new(StatusCode::UNAUTHORIZED, Error::refused("the signature is missing, wrong or too old")));
+        return Err(Failure::new(
+            StatusCode::UNAUTHORIZED,
+            Error::refused("the signature is missing, wrong or too old"),
+        ));
     }
     match Box::pin(contract::Callback::parse(&body, workspace.today())?.apply(workspace)).await {
-        Ok(Delivery { id, state, experiment, .. }) => Ok(Json(json!({ "id": id, "state": state, "experiment": experiment })).into_response()),
+        Ok(Delivery { id, state, experiment, .. }) => {
+            Ok(Json(json!({ "id": id, "state": state, "experiment": experiment })).into_response())
+        }
         Err(error) if error.kind == Kind::Refused => Err(Failure::new(StatusCode::CONFLICT, error)),
         Err(error) => Err(error.into()),
     }

@@ -7,6 +7,7 @@ mod access;
 mod actions;
 mod api;
 mod app;
+mod deliveries;
 mod download;
 mod monitor;
 mod pages;

@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::access::{self, Policy};
-use super::{App, Failure, api, download, monitor, pages, reply, sign_in};
+use super::{App, Failure, api, deliveries, download, monitor, pages, reply, sign_in};
 use crate::error::{Error, Result};
 use crate::workspace::Workspace;
 
@@ -60,6 +60,7 @@ fn router(app: App) -> Router {
     Router::new()
         .merge(pages::routes())
         .merge(api::routes())
+        .merge(deliveries::routes())
         .merge(download::routes())
         .route("/metrics", get(monitor::metrics))
         .fallback(async || Failure::missing("such page"))
@@ -67,6 +68,7 @@ fn router(app: App) -> Router {
         .merge(sign_in::routes())
         .route("/healthz", get(monitor::healthz))
         .layer(from_fn_with_state(app.clone(), access::refuse_forgery))
+        .merge(deliveries::callbacks())
         .layer(DefaultBodyLimit::max(BODY_BYTES))
         .layer(from_fn_with_state(app.clone(), reply::finish))
         .with_state(app)

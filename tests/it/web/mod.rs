@@ -6,6 +6,6 @@ mod fixture;
 mod pages;
 mod report;
 mod review;
-mod served;
+pub mod served;
 mod speed;
 mod text;
