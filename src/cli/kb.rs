@@ -11,7 +11,7 @@ use super::{Actor, Invocation, output};
 use crate::domain::{AuthorKind, EvidenceLevel, GameId, Layer, MemoryId, MemoryStatus, Move, Time, Word, format};
 use crate::error::{Context, Result};
 use crate::jobs;
-use crate::memory::{self, Author, Direction, Hit, Memory, Query, Suggestion};
+use crate::memory::{self, Author, Direction, Hit, Memory, Query, Suggestion, confidence_text};
 use crate::workspace::Workspace;
 
 /// Search and govern the knowledge base
@@ -172,8 +172,10 @@ impl Search {
         let hits = memory::search(workspace, &workspace.ledger.state().await?, &query).await?;
         let entry = |hit: &Hit| {
             let line = |text: &str| format::clip(&text.split_whitespace().join(" "), 200);
-            let confidence =
-                hit.confidence.map(|confidence| format!(", confidence {confidence:.2}")).unwrap_or_default();
+            let confidence = hit
+                .confidence
+                .map(|confidence| format!(", confidence {}", confidence_text(confidence)))
+                .unwrap_or_default();
             format!(
                 "{}  ({}, {}{confidence})\n  {}\n  {}",
                 hit.id,
@@ -216,7 +218,7 @@ async fn history(workspace: &Workspace, id: &MemoryId, invocation: &Invocation) 
         .map(|version| Row { memory: version.record, recorded_at: version.recorded_at })
         .collect_vec();
     let cells = |Row { memory, recorded_at }: &Row| {
-        let confidence = output::maybe(memory.confidence, |confidence| format!("{confidence:.2}"));
+        let confidence = output::maybe(memory.confidence, confidence_text);
         let date = workspace.config.date_at(*recorded_at).to_string();
         vec![memory.version.to_string(), date, memory.status.to_string(), confidence, memory.cause.clone()]
     };

@@ -6,11 +6,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::budget::{cut, tokens};
+use super::confidence_text;
 use super::knowledge::{self, Shelf};
 use super::search::{Query, search};
 use crate::domain::{AuthorKind, GameId, Layer, MemoryId, MemoryStatus, format};
 use crate::error::Result;
-use crate::ledger::memories::{Memory, Recall};
+use crate::ledger::memories::{Memory, PORTFOLIO, Recall};
 use crate::ledger::{Effects, State};
 use crate::workspace::Workspace;
 
@@ -125,10 +126,11 @@ async fn lessons(workspace: &Workspace, state: &State, request: &ContextRequest)
         Some(game) => state.lessons_of(game).await?,
         None => state.memories_in(Layer::Lesson).await?,
     };
-    // A model's own untested suggestion must not come back to it as knowledge.
+    // A model's own untested suggestion must not come back to it as knowledge. A portfolio lesson that
+    // enough games have shown is never a candidate.
     let is_hearsay = |lesson: &Memory| {
         lesson.status == MemoryStatus::Candidate
-            && lesson.supporting == Some(0)
+            && (lesson.supporting == Some(0) || lesson.scope.as_deref() == Some(PORTFOLIO))
             && lesson.suggested.as_ref().is_some_and(|words| words.kind != AuthorKind::Person)
     };
     lessons.retain(|lesson| !lesson.is_retired() && !is_hearsay(lesson));
@@ -149,7 +151,7 @@ fn lesson_line(lesson: &Memory) -> String {
         Some(lesson.status.to_string()),
         lesson.scope.clone(),
         lesson.evidence.map(|evidence| evidence.to_string()),
-        lesson.confidence.map(|confidence| format!("confidence {confidence:.2}")),
+        lesson.confidence.map(|confidence| format!("confidence {}", confidence_text(confidence))),
         lesson.lift.map(|lift| format!("shrunk lift {}", format::lift(lift))),
     ];
     format!("- [{}] {} {} ({})\n", lesson.id, lesson.claim, lesson.basis, facts.into_iter().flatten().join(", "))

@@ -6,11 +6,12 @@ use serde::Deserialize;
 
 use super::knowledge::{self, Shelf};
 use super::lessons::{self, Family, Stamp};
-use super::search::canonical_game;
+use super::search::{canonical_game, meant};
 use super::{mirror, queue, tokens, wording};
 use crate::config::Config;
 use crate::domain::{AuthorKind, EvidenceLevel, GameId, Layer, MemoryId, MemoryStatus, Move};
 use crate::error::{Error, Result};
+use crate::intake::read::metric_name;
 use crate::ledger::memories::{ArchiveKind, Direction, Memory, PORTFOLIO, Question, Ruling, Suggested};
 use crate::ledger::{Effects, State};
 use crate::workspace::Workspace;
@@ -57,11 +58,18 @@ pub async fn suggest(workspace: &Workspace, suggestion: &Suggestion, author: &Au
         evidence: suggestion.evidence.unwrap_or(EvidenceLevel::Inference),
         conversation: author.conversation.clone(),
     };
-    let blank = &admit(&workspace.config, suggestion, words)?;
     let write = |state: State| async move {
+        let games = state.memories_in(Layer::Playbook).await?.into_iter().filter_map(|page| page.scope).collect_vec();
+        let blank = admit(&workspace.config, &games, suggestion, words)?;
         let lesson = match state.get::<Memory>(&blank.id).await? {
             Some(known) if author.kind != AuthorKind::Person => return Ok((state.effects(), known)),
-            known => known.unwrap_or_else(|| blank.clone()),
+            Some(known) => {
+                Memory { lever: blank.lever.or(known.lever), metric: blank.metric.or(known.metric), ..known }
+            }
+            None => {
+                require_testable(&workspace.config, &state, &blank).await?;
+                blank
+            }
         };
         let lesson = Memory { suggested: Some(words.clone()), ..lesson };
         amend(workspace, &state, lesson, &format!("suggested by {}", author.name)).await
@@ -69,18 +77,29 @@ pub async fn suggest(workspace: &Workspace, suggestion: &Suggestion, author: &Au
     workspace.ledger.update("suggest a lesson", write).await
 }
 
-/// The lesson that a sound suggestion is about.
-fn admit(config: &Config, suggestion: &Suggestion, words: &Suggested) -> Result<Memory> {
+/// A mistyped lever would make a lesson that looks governed, and that no experiment ever reaches.
+async fn require_testable(config: &Config, state: &State, lesson: &Memory) -> Result<()> {
+    let Some(family) = Family::of(lesson) else { return Ok(()) };
+    let levers = &config.boundaries.levers;
+    if levers.iter().any(|lever| lever.to_lowercase() == family.lever) || !family.trials(state).await?.is_empty() {
+        return Ok(());
+    }
+    Err(Error::refused(format!("{:?} is not an allowed lever, and no experiment has tested this move", family.lever))
+        .hint(format!("use one of {}, or add it to `boundaries.levers`", levers.join(", "))))
+}
+
+/// The lesson that a sound suggestion is about, with its key spelled as settlements spell it.
+fn admit(config: &Config, games: &[String], suggestion: &Suggestion, words: &Suggested) -> Result<Memory> {
     let mut problems = wording::problems(&words.claim, &words.basis, words.evidence);
     if words.evidence == EvidenceLevel::Mechanism && words.kind != AuthorKind::Person {
         problems.push("only an experiment or a person can establish a mechanism".into());
     }
     let given = |text: Option<&str>| text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
-    let (lever, metric) = (given(suggestion.lever.as_deref()), given(suggestion.metric.as_deref()));
-    let allowed = |lever: &str| config.boundaries.levers.iter().find(|known| known.eq_ignore_ascii_case(lever));
-    let lever = lever.map(|lever| allowed(&lever).cloned().unwrap_or(lever));
-    let scope =
-        given(suggestion.game.as_deref()).map_or(PORTFOLIO.into(), |game| canonical_game(config, &game).to_owned());
+    let lever = given(suggestion.lever.as_deref()).map(|lever| lever.to_lowercase());
+    let metric = given(suggestion.metric.as_deref()).map(|metric| metric_name(config, &metric));
+    let game = given(suggestion.game.as_deref()).unwrap_or_else(|| PORTFOLIO.into());
+    let scopes = games.iter().map(String::as_str).chain([PORTFOLIO]).map(|scope| (scope, scope));
+    let scope = meant(canonical_game(config, &game), scopes).to_owned();
     if [lever.as_ref(), metric.as_ref(), Some(&scope)].iter().flatten().any(|name| name.len() > 200) {
         problems.push("the name of a game, lever or metric is over 200 bytes".into());
     }
@@ -118,7 +137,7 @@ async fn rule(workspace: &Workspace, id: &MemoryId, approved: bool, by: &str, no
         let old = mirror::Unrecorded::find(workspace, &state).await?.get(&state, id).await?;
         let ruled = Memory { ruling: Some(ruling.clone()), ..old.clone() };
         let (mut effects, memory) = match (old.layer, old.kind) {
-            (Layer::Lesson, _) => amend(workspace, &state, ruled, if approved { "reviewed" } else { "" }).await?,
+            (Layer::Lesson, _) => amend(workspace, &state, ruled, &ruling.to_string()).await?,
             (_, Some(ArchiveKind::Document)) => rule_on_document(&state, ruled, old, ruling),
             _ => return Err(not_governed(&old)),
         };

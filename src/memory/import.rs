@@ -43,7 +43,15 @@ struct Draft {
 
 pub async fn import(workspace: &Workspace, files: &[PathBuf], by: &str) -> Result<Imported> {
     let (config, files, cause) = (workspace.config.clone(), files.to_vec(), format!("imported by {by}"));
-    let documents = &tokio::task::spawn_blocking(move || read(&config, &files, &cause)).await??;
+    let documents = tokio::task::spawn_blocking(move || read(&config, &files, &cause)).await??;
+    let imported = store(workspace, documents).await?;
+    super::refresh(workspace).await?;
+    Ok(imported)
+}
+
+/// Takes the documents by value, so that they are freed before the index reads them back.
+async fn store(workspace: &Workspace, documents: Vec<Memory>) -> Result<Imported> {
+    let documents = &documents;
     let write = |state: State| async move {
         let stored = state.get_many::<Memory>(&documents.iter().map(|document| &*document.id).collect_vec()).await?;
         let stored: HashMap<&MemoryId, &Memory> = stored.iter().map(|document| (&document.id, document)).collect();
@@ -63,9 +71,7 @@ pub async fn import(workspace: &Workspace, files: &[PathBuf], by: &str) -> Resul
         }
         Ok((effects, imported))
     };
-    let imported = workspace.ledger.update("import documents", write).await?;
-    super::refresh(workspace).await?;
-    Ok(imported)
+    workspace.ledger.update("import documents", write).await
 }
 
 fn says_the_same(a: &Memory, b: &Memory) -> bool {

@@ -28,7 +28,7 @@ pub use self::govern::{Author, Suggestion, approve, promote, retire, suggest};
 pub use self::import::{Imported, import};
 pub use self::queue::{Concern, QueueItem, governance_queue, question_cited};
 pub use self::search::{Hit, Query, search};
-pub use self::show::{Citation, Shown, Step, history, show};
+pub use self::show::{Citation, Shown, Step, confidence_text, history, show};
 use crate::domain::{Date, GameId};
 use crate::error::Result;
 pub use crate::ledger::memories::{Direction, Memory, PORTFOLIO};

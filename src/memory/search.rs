@@ -95,10 +95,20 @@ impl Query {
     }
 }
 
-/// The game that `name` is an alias of, or else `name`.
+/// The game in the settings that `name` is a name or an alias of, or else `name`.
 pub(super) fn canonical_game<'a>(config: &'a Config, name: &'a str) -> &'a str {
-    let owner = config.games.iter().find(|(_, game)| game.aliases.iter().any(|alias| alias == name));
-    owner.map_or(name, |(id, _)| id)
+    let names = config.games.iter().flat_map(|(id, game)| {
+        game.aliases.iter().chain([&id.0]).map(move |spelling| (spelling.as_str(), id.0.as_str()))
+    });
+    meant(name, names)
+}
+
+/// What `name` stands for among pairs of a spelling and its meaning, or else `name`.
+/// Letter case only decides between spellings that differ in nothing else.
+pub(super) fn meant<'a>(name: &'a str, known: impl Iterator<Item = (&'a str, &'a str)>) -> &'a str {
+    let lower = name.to_lowercase();
+    let alike = known.filter(|(spelling, _)| spelling.to_lowercase() == lower);
+    alike.min_by_key(|(spelling, _)| *spelling != name).map_or(name, |(_, meaning)| meaning)
 }
 
 /// The text from the first of the sentences that have the most of `terms`.

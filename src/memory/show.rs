@@ -140,11 +140,16 @@ impl Step {
             self.end_date.map(|date| format!("ended {date}")),
             Some(self.result.to_owned()),
             self.lift.map(|lift| format!("lift {}", format::lift(lift))),
-            self.confidence.map(|confidence| format!("then confidence {confidence:.2}")),
+            self.confidence.map(|confidence| format!("then confidence {}", confidence_text(confidence))),
             self.status.map(|status| status.to_string()),
         ];
         format!("{} in {}: {}", self.experiment, self.game, parts.into_iter().flatten().join(", "))
     }
+}
+
+/// Rounded down, so that no lesson reads as certain, and none retired under one half reads as 0.50.
+pub fn confidence_text(confidence: f64) -> String {
+    format!("{:.2}", (confidence * 100.0).floor().min(99.0) / 100.0)
 }
 
 /// A memory's fields, as a list.
@@ -158,7 +163,7 @@ pub(super) fn facts(memory: &Memory) -> String {
         ("scope", memory.scope.clone().unwrap_or_default()),
         ("about", key.into_iter().flatten().join(", ")),
         ("evidence", memory.evidence.iter().join("")),
-        ("confidence", memory.confidence.map(|confidence| format!("{confidence:.2}")).unwrap_or_default()),
+        ("confidence", memory.confidence.map(confidence_text).unwrap_or_default()),
         ("shrunk lift", memory.lift.map(format::lift).unwrap_or_default()),
         (
             "shown by",

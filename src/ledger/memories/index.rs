@@ -46,7 +46,10 @@ impl State {
         self.values(sql.into(), args![segment.through, self.seq, segment.written_after, segment.through]).await
     }
 
+    /// Read by id, a few at a time: after a large import, one result set would take several times their size.
     pub async fn memories_written_after(&self, seq: Seq) -> Result<Vec<Memory>> {
-        self.select("where seq > $1", args![seq]).await
+        let sql = format!("select id from {} where seq > $1", self.table::<Memory>());
+        let ids: Vec<MemoryId> = self.values(sql, args![seq]).await?;
+        self.get_many(&ids.iter().map(|id| &**id).collect::<Vec<_>>()).await
     }
 }

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use super::terms::{self, Token};
 use crate::ledger::memories::{Facet, Memory, Page, Segment};
 use crate::ledger::{Blob, Seq};
+use crate::memory::lessons;
 
 /// Raise it when the tokens or the bytes change: segments of another format are ignored and rebuilt.
 pub(super) const FORMAT: u32 = 1;
@@ -44,9 +45,10 @@ struct Builder {
 impl Builder {
     /// Gives the memory's length.
     fn add(&mut self, number: u32, memory: &Memory) -> u32 {
-        let key = [&memory.scope, &memory.lever, &memory.metric].into_iter().flatten().map(|text| (text, 1));
+        let key = [&memory.scope, &memory.lever, &memory.metric].into_iter().flatten().map(String::as_str);
+        let key = key.chain(lessons::other_words(memory).map(|words| -> &str { words })).map(|text| (text, 1));
         let (mut length, mut seen) = (0, Vec::new());
-        for (text, weight) in [(&memory.claim, TITLE_WEIGHT), (&memory.basis, 1)].into_iter().chain(key) {
+        for (text, weight) in [(&*memory.claim, TITLE_WEIGHT), (&*memory.basis, 1)].into_iter().chain(key) {
             terms::tokenize(text, |word, token| {
                 let (place, has_content) = self.spellings.get(word).copied().unwrap_or_else(|| self.learn(word));
                 if self.postings[place].count == 0 {

@@ -86,6 +86,7 @@ pub(super) async fn fold(state: &State) -> Result<Effects> {
         kept.pop();
     }
     if size > memories.len() {
+        drop(memories);
         memories = tail(state, &kept).await?;
     }
     let (after, through) = (kept.last().map_or(0, |segment| segment.through), state.seq());

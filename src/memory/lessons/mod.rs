@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use itertools::Itertools;
 use strum::VariantArray;
 
+pub(super) use self::phrases::other_words;
 pub(super) use self::standing::{Standing, settle_unkeyed};
 pub(super) use self::trial::Trial;
 use super::bookmark;
@@ -110,7 +111,7 @@ impl Stamp {
     /// Writes `lesson` if it differs from `old`, and gives what then stands.
     pub fn write(&self, effects: &mut Effects, lesson: Memory, old: Option<&Memory>, event: &str) -> Option<Memory> {
         let stamped = Memory {
-            cause: if event.is_empty() { lesson.cause.clone() } else { format!("{event}; {}", lesson.cause) },
+            cause: [event, &lesson.cause].into_iter().filter(|part| !part.is_empty()).dedup().join("; "),
             changed_on: Some(self.date),
             batch_date: self.batch.as_ref().map(|batch| batch.date),
             batch_version: self.batch.as_ref().map(|batch| batch.version),

@@ -3,7 +3,7 @@
 use crate::domain::{Language, Move};
 use crate::ledger::memories::{Direction, Memory, PORTFOLIO};
 
-/// The built-in levers and metrics, so that a Chinese search finds a Chinese workspace's lessons.
+/// The built-in levers and metrics.
 const CHINESE: [(&str, &str); 14] = [
     ("level-difficulty", "关卡难度"),
     ("reward", "奖励"),
@@ -20,6 +20,29 @@ const CHINESE: [(&str, &str); 14] = [
     ("clear_rate", "通关率"),
     ("win_rate", "胜率"),
 ];
+
+/// What people call a built-in lever's move.
+const MOVES: [(&str, Move, &str); 6] = [
+    ("level-difficulty", Move::Down, "easier 降低难度 简单"),
+    ("level-difficulty", Move::Up, "harder 提高难度 更难"),
+    ("ad-load", Move::Down, "fewer ads 减少广告"),
+    ("ad-load", Move::Up, "more ads 增加广告"),
+    ("reward", Move::Down, "smaller 减少奖励"),
+    ("reward", Move::Up, "bigger larger 增加奖励"),
+];
+
+/// Further words, in both languages, by which a search finds a lesson, bet or experiment about a move.
+/// They are indexed, so a change to them is a change of the index's format.
+pub(in crate::memory) fn other_words(memory: &Memory) -> impl Iterator<Item = &'static str> {
+    let (lever, metric) = (memory.lever.as_deref(), memory.metric.as_deref());
+    let moves = MOVES.iter().filter(move |(name, way, _)| (Some(*name), Some(*way)) == (lever, memory.r#move));
+    let names = [lever, metric].into_iter().flatten().filter(|_| memory.r#move.is_some()).filter_map(chinese);
+    moves.map(|(.., words)| *words).chain(names)
+}
+
+fn chinese(name: &str) -> Option<&'static str> {
+    CHINESE.iter().find(|(english, _)| *english == name).map(|(_, chinese)| *chinese)
+}
 
 pub(super) fn claim(language: Language, lesson: &Memory) -> String {
     let [scope, lever, metric] =
@@ -40,8 +63,7 @@ pub(super) fn claim(language: Language, lesson: &Memory) -> String {
 }
 
 fn in_chinese(name: &str) -> String {
-    let known = CHINESE.iter().find(|(english, _)| *english == name);
-    known.map_or_else(|| format!(" {name} "), |(_, chinese)| format!("{chinese}（{name}）"))
+    chinese(name).map_or_else(|| format!(" {name} "), |chinese| format!("{chinese}（{name}）"))
 }
 
 pub(super) fn basis(language: Language, supporting: usize, experiments: usize, is_explained: bool) -> String {

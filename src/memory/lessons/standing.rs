@@ -6,7 +6,7 @@ use super::{GAMES_TO_RAISE, Trial, phrases};
 use crate::config::Config;
 use crate::domain::{AuthorKind, Better, EvidenceLevel, MemoryStatus, format};
 use crate::ledger::memories::{ArchiveKind, Direction, Memory};
-use crate::memory::archive;
+use crate::memory::{archive, confidence_text};
 use crate::stats;
 
 /// Under this confidence, a lesson that has been tested again is retired.
@@ -19,6 +19,8 @@ pub(in crate::memory) struct Standing {
     pub confidence: Option<f64>,
     lift: Option<f64>,
     supporting: usize,
+    /// Whether experiments have shown the claim in its whole scope: for the portfolio, in enough games.
+    is_measured: bool,
     reason: String,
 }
 
@@ -40,18 +42,21 @@ impl Standing {
         let doubt = confidence.filter(|confidence| was_tested && *confidence < EVEN_ODDS);
         let support = match holds_in {
             Some(games) => format!("it holds in {}", format::counted(games, "game")),
+            None if trials.is_empty() => "no valid experiment is left".into(),
             None => format!("{supporting} of {} showed it", format::counted(trials.len(), "experiment")),
         };
         let (status, reason) = match (&lesson.ruling, doubt, &lesson.suggested) {
             (Some(ruling), ..) if !ruling.approved => (MemoryStatus::Retired, ruling.to_string()),
-            (_, Some(doubt), _) => (MemoryStatus::Retired, format!("retired at a confidence of {doubt:.2}: {support}")),
+            (_, Some(doubt), _) => {
+                (MemoryStatus::Retired, format!("retired at a confidence of {}: {support}", confidence_text(doubt)))
+            }
             (_, _, None) if !is_measured => (MemoryStatus::Retired, format!("retired: {support}")),
             _ if is_repeated => (MemoryStatus::Active, format!("active: {support}")),
             (Some(ruling), ..) => (MemoryStatus::Active, ruling.to_string()),
             _ if trials.is_empty() => (MemoryStatus::Candidate, "a candidate: no experiment has tested it".into()),
             _ => (MemoryStatus::Candidate, format!("a candidate: {support}")),
         };
-        Self { status, confidence, lift: pooled.map(|pooled| pooled.lift), supporting, reason }
+        Self { status, confidence, lift: pooled.map(|pooled| pooled.lift), supporting, is_measured, reason }
     }
 
     /// `lesson` with everything that follows from its experiments and from what people have said.
@@ -60,7 +65,9 @@ impl Standing {
         let supporters = || trials.iter().filter(|trial| trial.shows(direction));
         let is_explained = direction == Direction::Helps && supporters().any(|trial| trial.explained);
         let measured = if is_explained { EvidenceLevel::Mechanism } else { EvidenceLevel::Observation };
-        let measured = (self.supporting > 0).then_some(measured);
+        // One game's win must not turn a suggestion about the portfolio into an observation.
+        let is_shown = if lesson.suggested.is_some() { self.is_measured } else { self.supporting > 0 };
+        let measured = is_shown.then_some(measured);
 
         // A person's words stand. A model's give way to the measurements, once there are any.
         let words = lesson.suggested.as_ref().filter(|words| words.kind == AuthorKind::Person || measured.is_none());

@@ -6,7 +6,7 @@ use reckon::error::Kind;
 use reckon::ledger::proposals::Proposal;
 use reckon::memory::{self, Author, Concern, ContextRequest, Direction, Suggestion};
 
-use super::lab::{Lab, bet, trial};
+use super::lab::{Lab, bet, in_game, trial};
 use crate::support::Site;
 
 fn model() -> Author {
@@ -175,4 +175,52 @@ async fn a_promoted_lesson_is_in_its_dossier_only_while_it_holds() {
     assert!(in_dossier());
     lab.settle(&[trial(5, -6.0), trial(6, -6.0)]).await;
     assert!(!in_dossier());
+}
+
+#[tokio::test]
+async fn a_suggestion_joins_its_key_however_it_is_spelled() {
+    let lab = Lab::with_config("[games.tiles]\naliases = ['Tile Town']").await;
+    lab.settle(&[trial(1, 4.0), in_game("tiles", trial(1, 4.0))]).await;
+    for (written, game) in [("Zuma", "zuma"), ("tile town", "tiles")] {
+        let (lever, metric) = (Some("Level-Difficulty".into()), Some("Retention".into()));
+        let suggestion = Suggestion { game: Some(written.into()), lever, metric, ..easier_helps() };
+        let suggested = memory::suggest(&lab.workspace, &suggestion, &model()).await.unwrap();
+        assert_eq!(Some(suggested), lab.find(game, Direction::Helps).await);
+    }
+    let mistyped = Suggestion { lever: Some("dificulty".into()), ..easier_helps() };
+    assert_eq!(memory::suggest(&lab.workspace, &mistyped, &model()).await.unwrap_err().kind, Kind::Refused);
+    assert_eq!(lab.lessons().await.len(), 2);
+}
+
+#[test]
+fn a_lever_given_with_known_words_is_kept() {
+    let site = Site::new();
+    let add = ["kb", "add", "Gifts please players", "--basis", "Reviews say so.", "--json"];
+    let first = site.run(&add).ok().json();
+    let second = site.run(&[&add[..], &["--lever", "reward"]].concat()).ok().json();
+    assert_eq!((&second["id"], second["lever"].as_str()), (&first["id"], Some("reward")));
+}
+
+#[tokio::test]
+async fn a_model_cannot_raise_one_games_result_to_the_portfolio() {
+    let lab = Lab::new().await;
+    lab.settle(&[trial(1, 4.0)]).await;
+    let everywhere = Suggestion { game: None, ..easier_helps() };
+    let lesson = memory::suggest(&lab.workspace, &everywhere, &model()).await.unwrap();
+    assert_eq!((lesson.status, lesson.evidence), (Candidate, Some(EvidenceLevel::Inference)));
+    let request = ContextRequest { task: "levels".into(), game: Some("tiles".into()), topic: None, tokens: 9_000 };
+    assert!(!memory::context(&lab.workspace, &lab.state().await, &request).await.unwrap().text.contains(&*lesson.id));
+
+    lab.settle(&["tiles", "farm"].map(|game| in_game(game, trial(2, 4.0)))).await;
+    let raised = lab.find("portfolio", Direction::Helps).await.unwrap();
+    assert_eq!((raised.status, raised.evidence), (Active, Some(EvidenceLevel::Observation)));
+}
+
+#[tokio::test]
+async fn history_names_who_kept_an_active_lesson_and_never_shows_certainty() {
+    let lab = Lab::new().await;
+    lab.settle(&[trial(1, 9.0), trial(2, 9.0)]).await;
+    let id = lab.helps().await.id;
+    memory::approve(&lab.workspace, &id, "editor", Some("still true")).await.unwrap();
+    lab.site.run(&["kb", "history", &id]).ok().says("0.99  approved by editor: still true; active");
 }

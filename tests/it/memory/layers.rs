@@ -1,11 +1,12 @@
 //! The view, search and export follow the files and the ledger.
 
-use reckon::domain::{BetState, Source};
+use reckon::domain::{BetState, Source, TaskState};
 use reckon::ledger::proposals::{Proposal, Review};
+use reckon::ledger::transcripts::{ToolCall, Transcript, Turn, TurnKind};
 use reckon::memory::{self, Query};
 
 use super::lab::{Lab, bet, trial, words};
-use crate::support::{NOW, publish};
+use crate::support::{NOW, date, publish};
 
 #[tokio::test]
 async fn an_edited_file_is_found_at_once_and_recorded_as_a_version() {
@@ -65,4 +66,48 @@ async fn all_four_layers_are_in_the_view_and_in_an_export_that_repeats_exactly()
     lab.site.run(&["kb", "export", "kept"]).ok();
     assert!(lab.site.read("kept/memory-archive.md").contains("## Experiment e1 in zuma"));
     assert!(lab.site.read("kept/memory-playbook.md").contains("## Dossier: zuma"));
+}
+
+#[tokio::test]
+async fn a_conversation_is_archived_once_it_ends_with_only_what_the_model_wrote() {
+    let lab = Lab::new().await;
+    let running = Transcript {
+        id: "c1".into(),
+        job: "nightly".into(),
+        date: date("2026-03-01"),
+        task: "council".into(),
+        title: "triage".into(),
+        role: "host".into(),
+        model: "mock".into(),
+        started_at: NOW.parse().unwrap(),
+        state: TaskState::Running,
+        note: None,
+    };
+    let turn = |number, kind, text: &str, calls| Turn {
+        transcript: "c1".into(),
+        number,
+        kind,
+        text: text.into(),
+        calls,
+        failed: false,
+        wire: None,
+    };
+    let call = ToolCall { id: "1".into(), tool: "search".into(), arguments: serde_json::json!({"query": "numbat"}) };
+    lab.put(std::slice::from_ref(&running)).await;
+    lab.put(&[
+        turn(1, TurnKind::Brief, "wombat", vec![]),
+        turn(2, TurnKind::Reply, &"A long preamble. ".repeat(1_000), vec![]),
+        turn(3, TurnKind::Reply, "quokka", vec![call]),
+        turn(4, TurnKind::Result, "wombat", vec![]),
+    ])
+    .await;
+    lab.learn().await;
+    assert!(lab.ids(words("quokka")).await.is_empty());
+
+    lab.put(&[Transcript { state: TaskState::Done, ..running }]).await;
+    lab.learn().await;
+    for word in ["quokka", "numbat"] {
+        assert_eq!(lab.ids(words(word)).await, ["transcript:c1"]);
+    }
+    assert!(lab.ids(words("wombat")).await.is_empty());
 }

@@ -138,7 +138,7 @@ async fn new_settings_reconsider_every_lesson() {
     let lesson = lab.helps().await;
     assert_eq!(lesson.status, Retired);
     assert!(lesson.cause.starts_with("the settings changed"));
-    assert_eq!(lab.ids(memory::Query { with_retired: true, ..words("留存") }).await, [lesson.id.0]);
+    assert_eq!(lesson.claim, "在 zuma 中，调低关卡难度（level-difficulty）有利于留存率（retention）。");
 }
 
 #[tokio::test]

@@ -1,9 +1,10 @@
 //! Ranking, languages, filters, and an index that agrees with the ledger.
 
 use proptest::prelude::*;
-use reckon::domain::{Layer, MemoryStatus};
+use reckon::domain::{Layer, MemoryStatus, Move};
 use reckon::ledger::memories::Segment;
-use reckon::memory::{self, Memory, Query};
+use reckon::ledger::settlements::Settlement;
+use reckon::memory::{self, Direction, Memory, Query};
 
 use super::lab::{Lab, in_game, trial, words};
 use crate::support::property_cases;
@@ -119,4 +120,16 @@ proptest! {
             assert!(plain.state().await.all::<Segment>().await.unwrap().is_empty());
         });
     }
+}
+
+#[tokio::test]
+async fn a_move_is_found_by_what_people_call_it_in_either_language() {
+    let lab = Lab::new().await;
+    lab.settle(&[trial(1, 4.0), Settlement { r#move: Some(Move::Up), ..trial(2, -4.0) }]).await;
+    let (easier, harder) = (lab.helps().await.id.0, lab.find("zuma", Direction::Harms).await.unwrap().id.0);
+    for (text, id) in [("easier levels", &easier), ("harder levels", &harder), ("降低难度对留存的影响", &easier)]
+    {
+        assert_eq!(&lab.ids(Query { layer: Some(Layer::Lesson), ..words(text) }).await[0], id, "{text}");
+    }
+    assert_eq!(lab.ids(Query { tried: true, ..words("harder") }).await, ["settlement:e2"]);
 }
