@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+use chrono::Datelike;
 use serde::{Deserialize, Serialize};
 
 use super::deliveries::EmittedExperiment;
@@ -317,11 +318,12 @@ impl State {
 
     /// The open experiments whose end date is in this range.
     pub async fn terms_due(&self, ended: &RangeInclusive<Date>) -> Result<Vec<Terms>> {
-        // As text, a year of more than four digits sorts first.
-        let last = Date::from_ymd_opt(9999, 12, 31).map_or(*ended.end(), |limit| limit.min(*ended.end()));
+        // Dates are stored as text, which sorts as dates do only for years of four digits.
+        let within = |date: &Date| date.year().clamp(0, 9999);
+        let [first, last] = [ended.start(), ended.end()].map(|date| date.with_year(within(date)).unwrap_or(*date));
         let due = "standing = 'open' and end_date >= $1 and end_date <= $2";
         let tail = format!("where ({due} and superseded is null) or ({due} and superseded > $3)");
-        self.select(&tail, args![ended.start(), last, self.seq]).await
+        self.select(&tail, args![first, last, self.seq]).await
     }
 
     /// The experiments in this standing, by end date.

@@ -5,8 +5,8 @@ use reckon::ledger::outbox::NoticeKind::{NeedsPerson, ResultChanged};
 use reckon::ledger::settlements::{Horizon, Settlement, Standing, Terms};
 use reckon::settle;
 
-use super::{Nights, assert_near, snapshot};
-use crate::support::date;
+use super::{EXPERIMENTS, Nights, SNAPSHOTS, assert_near, snapshot};
+use crate::support::{Site, date};
 
 fn ending(day: &str) -> String {
     format!("e,zuma,2026-02-01,{day},control,m,,reward,up\n")
@@ -197,4 +197,23 @@ async fn names_match_whatever_their_case_and_an_unknown_control_voids() {
     let rows = nights.rows().await;
     assert_eq!(rows.iter().map(|row| row.result).collect::<Vec<_>>(), [Outcome::Win, Outcome::Void, Outcome::Void]);
     assert!(rows[0].is_primary && rows[1].reason.as_ref().unwrap().contains("the control, old,"));
+}
+
+#[test]
+fn per_player_rows_settle_on_the_end_date_beside_the_metrics_that_only_a_snapshot_has() {
+    let site = Site::new();
+    for (day, players) in [("2026-02-09", 100), ("2026-02-10", 200), ("2026-02-11", 300)] {
+        let player =
+            |unit: usize| format!("e,{},{unit},{}\n", ["control", "b"][unit % 2], unit / 2 % 10 + unit % 2 * 2);
+        let units: String = (0..players * 2).map(player).collect();
+        let snapshots = snapshot(day, "e", players as u64, -5.0);
+        site.write(&format!("inbox/{day}/experiments.csv"), format!("{EXPERIMENTS}\n{}", ending("2026-02-10")));
+        site.write(&format!("inbox/{day}/ab_units.csv"), format!("experiment,variant,unit,m\n{units}"));
+        let other = snapshots.replace(",m,", ",other,");
+        site.write(&format!("inbox/{day}/ab_snapshots.csv"), format!("{SNAPSHOTS}\n{snapshots}{other}"));
+        site.run(&["nightly", "--date", day]).ok();
+    }
+    let rows = site.sql("select metric, control_n, result, version from settlements order by metric");
+    let row = |metric, result| serde_json::json!({"metric": metric, "control_n": 200, "result": result, "version": 1});
+    assert_eq!(rows, [row("m", "win"), row("other", "loss")]);
 }
