@@ -7,8 +7,8 @@ use std::path::Path;
 use chrono::NaiveTime;
 
 use self::audience::{Audience, GAME, WinRates};
-use crate::cli::{Invocation, output};
 use crate::catalog::Catalog;
+use crate::cli::{Invocation, output};
 use crate::clock::Clock;
 use crate::config::FILE_NAME;
 use crate::deliver::{self, Git, shell};
@@ -36,7 +36,9 @@ const DAYS_AGO: i64 = 31;
 pub async fn run(dir: &Path, invocation: &Invocation) -> Result<()> {
     let first_night = add_days(invocation.clock.now().date_naive(), -DAYS_AGO);
     let mut demo = Box::pin(Demo::begin(dir, first_night)).await?;
-    let mut story = vec!["The players and the reviewer are simulated. The game, its change and its play gates are real.".to_owned()];
+    let mut story = vec![
+        "The players and the reviewer are simulated. The game, its change and its play gates are real.".to_owned(),
+    ];
     let mut tell = |line: String| story.push(line);
     let bet = Box::pin(demo.find_the_wall(&mut tell)).await?;
     let delivery = Box::pin(demo.deliver(&bet, &mut tell)).await?;
@@ -73,8 +75,15 @@ impl Demo {
         let release = release(&repo, released).await?;
         let audience = Audience::new(SEED, healthy, release, WinRates::measure(&repo).await?);
 
-        let others = Portfolio::new(Scenario { games: 3, levels: 10, walls: false, experiment_every: None, ..Scenario::new(SEED, start) });
-        let config = format!("{}\n[games.{GAME}]\nrepo = \"games/{GAME}\"\n\n[games.{GAME}.delivery]\n", others.config());
+        let others = Portfolio::new(Scenario {
+            games: 3,
+            levels: 10,
+            walls: false,
+            experiment_every: None,
+            ..Scenario::new(SEED, start)
+        });
+        let config =
+            format!("{}\n[games.{GAME}]\nrepo = \"games/{GAME}\"\n\n[games.{GAME}.delivery]\n", others.config());
         std::fs::write(dir.join(FILE_NAME), config).context(|| dir.display())?;
         others.write_days(dir, start..=first_night)?;
         audience.append(dir, start..=first_night)?;
@@ -92,15 +101,24 @@ impl Demo {
         let is_on_wall = |bet: &Proposal| &*bet.game == GAME && Bet::levels(&bet.target) == [WALL.0];
         let bet = state.proposals_in(BetState::Pending).await?.into_iter().find(is_on_wall);
         let bet = bet.ok_or_else(|| Error::failed("the council proposed nothing for the wall in the sample game"))?;
-        let finding = state.findings_on(self.day).await?.into_iter().find(|finding| Some(&finding.id) == bet.finding.as_ref());
+        let finding =
+            state.findings_on(self.day).await?.into_iter().find(|finding| Some(&finding.id) == bet.finding.as_ref());
         finding.iter().for_each(|finding| tell(format!("Found on {}: {}", self.day, finding.summary)));
-        tell(format!("Bet {}, approved: {}; {} {} to {}", bet.id, bet.change, bet.metric, lift(bet.low), lift(bet.high)));
+        tell(format!(
+            "Bet {}, approved: {}; {} {} to {}",
+            bet.id,
+            bet.change,
+            bet.metric,
+            lift(bet.low),
+            lift(bet.high)
+        ));
         bets::approve(&self.workspace, &bet.id, REVIEWER, None).await
     }
 
     async fn deliver(&mut self, bet: &Proposal, tell: &mut impl FnMut(String)) -> Result<Delivery> {
         let (workspace, runner) = (&self.workspace, Runner::new(&self.workspace));
-        let current = async || Ok::<_, Error>(deliver::evidence(&workspace.ledger.state().await?, &bet.id).await?.delivery);
+        let current =
+            async || Ok::<_, Error>(deliver::evidence(&workspace.ledger.state().await?, &bet.id).await?.delivery);
         delivery::advance(&runner).await?;
         let played = current().await?;
         if played.state != DeliveryState::Review {
@@ -114,14 +132,25 @@ impl Demo {
         delivery::advance(&runner).await?;
         let experiments = Catalog::open(workspace, &workspace.ledger.state().await?).await?.experiments().await?;
         let experiment = experiments.into_iter().find(|row| row.proposal.as_ref() == Some(&bet.id));
-        let (experiment, emitted) = (experiment.ok_or_else(|| Error::failed("no experiment was emitted"))?, current().await?);
-        tell(format!("Accepted: branch {}, experiment {} from {} to {}", emitted.branch(), experiment.experiment, experiment.start_date, experiment.end_date));
+        let (experiment, emitted) =
+            (experiment.ok_or_else(|| Error::failed("no experiment was emitted"))?, current().await?);
+        tell(format!(
+            "Accepted: branch {}, experiment {} from {} to {}",
+            emitted.branch(),
+            experiment.experiment,
+            experiment.start_date,
+            experiment.end_date
+        ));
         self.audience.test(experiment, eased);
         Ok(emitted)
     }
 
     /// Runs night after night until the bet has its verdict, and gives it with that night's report.
-    async fn settle(&mut self, bet: &Proposal, tell: &mut impl FnMut(String)) -> Result<(Proposal, std::path::PathBuf)> {
+    async fn settle(
+        &mut self,
+        bet: &Proposal,
+        tell: &mut impl FnMut(String),
+    ) -> Result<(Proposal, std::path::PathBuf)> {
         let nights = u64::from(bet.days) + 1;
         let progress = output::progress(nights);
         for _ in 0..nights {
@@ -133,7 +162,11 @@ impl Demo {
             let bet = bets::find(&self.workspace.ledger.state().await?, &bet.id).await?;
             if let Some(verdict) = bet.verdict {
                 progress.finish_and_clear();
-                tell(format!("Verdict on {}: {verdict}; {}", self.day, bet.verdict_note.as_deref().unwrap_or_default()));
+                tell(format!(
+                    "Verdict on {}: {verdict}; {}",
+                    self.day,
+                    bet.verdict_note.as_deref().unwrap_or_default()
+                ));
                 return Ok((bet, night.summary.path));
             }
         }

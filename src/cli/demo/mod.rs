@@ -1,5 +1,6 @@
 //! `reckon demo`.
 
+mod deliver;
 mod folder;
 mod reviewer;
 
@@ -47,11 +48,15 @@ Needs no model, server or network. An earlier demo in the folder is replaced; an
 
 Examples:
   reckon demo
+  reckon demo shipping --deliver
   reckon -C reckon-demo review list")]
 pub struct Args {
     /// The folder for the demo's workspace
     #[arg(id = "folder", value_name = "DIR", default_value = "reckon-demo")]
     dir: PathBuf,
+    /// Ship a bet to a real sample game under DIR/games/; needs git and Chromium
+    #[arg(long)]
+    deliver: bool,
 }
 
 #[derive(Serialize)]
@@ -74,6 +79,9 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
     let dir = dir.strip_prefix(".").ok().filter(|rest| *rest != Path::new("")).unwrap_or(&dir);
     folder::clear(dir)?;
     folder::mark(dir)?;
+    if args.deliver {
+        return Box::pin(deliver::run(dir, invocation)).with_subscriber(NoSubscriber::new()).await;
+    }
     tracing::info!("Simulating {NIGHTS} nights of twelve games in {}", dir.display());
     // The gate's warnings about simulated days are in the reports, and would only break up the progress bar.
     let outcome = Box::pin(simulate(dir, invocation.clock.now())).with_subscriber(NoSubscriber::new()).await?;

@@ -75,7 +75,7 @@ impl Past {
         idea.rejected =
             rejected.map(|bet| bet.reviews.last().and_then(|review| review.note.clone()).unwrap_or_default());
         let factors = [
-            (idea.support.is_some(), SUPPORTED),
+            (idea.support.is_some() && idea.is_speculative(), SUPPORTED),
             (idea.warning.is_some(), DOUBTED),
             (idea.rejected.is_some(), DOUBTED),
             (idea.is_speculative(), SPECULATIVE),

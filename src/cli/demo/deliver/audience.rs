@@ -84,7 +84,8 @@ impl Audience {
     fn halves(&self, date: Date) -> [Day; 2] {
         let mut chance = Chance::new(self.seed, (GAME, date));
         let players = (PLAYERS * chance.factor(0.02)) as u64;
-        let (first, live) = (chance.binomial(players, 0.5), if date < self.release.date { &self.healthy } else { &self.released });
+        let (first, live) =
+            (chance.binomial(players, 0.5), if date < self.release.date { &self.healthy } else { &self.released });
         let changed = self.trial_on(date).map_or(live, |(_, changed)| changed);
         [(first, live), (players - first, changed)].map(|(players, rates)| play(&mut chance, players, rates))
     }
@@ -103,7 +104,8 @@ impl Audience {
                 "play_seconds": ad_views as u64 * 130, "ad_views": ad_views as u64, "revenue": ad_views / 100.0,
             }));
             for (index, (level, _)) in self.healthy.0.iter().enumerate() {
-                let [players, cleared, attempts] = [0, 1, 2].map(|figure| total(&today, &|half| half.levels[index][figure]));
+                let [players, cleared, attempts] =
+                    [0, 1, 2].map(|figure| total(&today, &|half| half.levels[index][figure]));
                 levels.push(json!({
                     "date": date, "game": GAME, "level": level, "players": players, "cleared": cleared,
                     "attempts": attempts, "wins": cleared, "quit": players - cleared,
@@ -113,7 +115,12 @@ impl Audience {
         }
         let changes = days.contains(&self.release.date).then(|| json!(self.release));
         let folder = workspace.join("inbox").join(days.end().to_string());
-        let tables = [(Source::Games, games), (Source::Levels, levels), (Source::Changes, Vec::from_iter(changes)), (Source::AbSnapshots, snapshots)];
+        let tables = [
+            (Source::Games, games),
+            (Source::Levels, levels),
+            (Source::Changes, Vec::from_iter(changes)),
+            (Source::AbSnapshots, snapshots),
+        ];
         tables.iter().filter(|(_, rows)| !rows.is_empty()).try_for_each(|(source, rows)| {
             let path = folder.join(format!("{source}.csv"));
             append(&path, *source, rows).context(|| path.display())
