@@ -33,15 +33,15 @@ pub(super) async fn attach(catalog: &Catalog, proposal: &mut Proposal) -> Result
     let slowest_guardrail = proposal.guardrails.iter().filter_map(|guardrail| guardrail.days_needed).max();
     proposal.days_needed =
         plan.days_needed(proposal.min_lift).map(|days| days.max(slowest_guardrail.unwrap_or_default()));
-    let (one, other) = (proposal.low * proposal.better.sign(), proposal.high * proposal.better.sign());
-    let gain = Interval { low: one.min(other), high: one.max(other) };
-    proposal.inconclusive_chance = Some(plan.inconclusive_chance(proposal.days, gain, proposal.min_lift));
-    if let Some(needed) = proposal.days_needed.filter(|needed| *needed > proposal.days) {
+    let gain = Interval { low: proposal.low, high: proposal.high }.times(proposal.better.sign());
+    let chance = plan.inconclusive_chance(proposal.days, gain, proposal.min_lift);
+    proposal.inconclusive_chance = Some(chance);
+    if chance > 0.5 {
+        proposal.flags.push("Even if its prediction is right, it is more likely than not to end inconclusive.".into());
+    }
+    if let Some(needed) = slowest_guardrail.filter(|needed| *needed > proposal.days) {
         let needed = format::counted(needed as usize, "day");
-        proposal.flags.push(format!(
-            "It runs for {}, and a sure answer needs about {needed}.",
-            format::counted(proposal.days as usize, "day")
-        ));
+        proposal.flags.push(format!("Showing that its guardrails hold would take about {needed}."));
     }
     Ok(())
 }

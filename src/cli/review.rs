@@ -207,8 +207,9 @@ pub(super) fn outcome(bet: &Proposal) -> String {
 fn show(dossier: &Dossier) -> String {
     let bet = &dossier.proposal;
     let days = |days: u32| counted(days as usize, "day");
-    let needed =
-        |needed: Option<u32>| needed.map_or("days needed unknown".into(), |needed| format!("needs {}", days(needed)));
+    let needed = |needed: Option<u32>| {
+        needed.map_or("days needed unknown".into(), |needed| format!("{} for 80% power", days(needed)))
+    };
     let raw = bet.raw_low.zip(bet.raw_high).map(|(low, high)| format!(", recalibrated from {}", interval(low, high)));
     let no_answer = bet.inconclusive_chance.map(|chance| format!("; {} chance of no answer", percent(chance)));
     let batch = maybe(bet.batch_date.zip(bet.batch_version), |(date, version)| format!("{date} v{version}"));
@@ -234,9 +235,12 @@ fn show(dossier: &Dossier) -> String {
             "History",
             bet.forecast_low.zip(bet.forecast_high).map(|(low, high)| interval(low, high)).into_iter().collect(),
         ),
-        ("Falsifier", one(format!("a gain under {}; {} is better", lift(bet.min_lift), bet.better))),
+        (
+            "Falsifier",
+            one(format!("a gain under {} ({} is better); {}", lift(bet.min_lift), bet.better, needed(bet.days_needed))),
+        ),
         ("Mechanism", bet.mechanism.iter().map(|step| format!("{} goes {}", step.metric, step.r#move)).collect()),
-        ("Runs for", one(format!("{}; {}{}", days(bet.days), needed(bet.days_needed), no_answer.unwrap_or_default()))),
+        ("Runs for", one(format!("{}{}", days(bet.days), no_answer.unwrap_or_default()))),
         (
             "Guardrails",
             bet.guardrails

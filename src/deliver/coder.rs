@@ -48,12 +48,7 @@ impl Changeable {
         Self {
             patterns: settings.changeable.iter().filter_map(|pattern| Pattern::new(pattern).ok()).collect(),
             parameters: plain(&settings.parameters),
-            reserved: words
-                .filter(|word| word.starts_with("./"))
-                .chain(settings.build.iter().take(2).map(String::as_str))
-                .chain([&*settings.schema])
-                .map(plain)
-                .collect(),
+            reserved: words.chain([&*settings.schema]).map(plain).collect(),
         }
     }
 

@@ -1,7 +1,10 @@
 //! Delivery: the runner, its gates and its coder, and the contract with a team's own system.
 
 mod coder;
+mod demo;
+mod gates;
 mod runner;
+mod webhook;
 
 use std::path::PathBuf;
 
