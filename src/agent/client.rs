@@ -119,7 +119,8 @@ impl Client {
         if let Some(error) = body.get("error").filter(|error| !error.is_null()) {
             return Err(Fault::reported("the model's server reported an error", &error.to_string(), true));
         }
-        Reply::read(&body, content).ok_or_else(|| Fault::new(NOT_A_REPLY, body.to_string(), false))
+        Reply::read(&body, content, self.options.max_tokens.unwrap_or(u32::MAX))
+            .ok_or_else(|| Fault::new(NOT_A_REPLY, body.to_string(), false))
     }
 
     fn classify(&self, error: webc::Error) -> Fault {

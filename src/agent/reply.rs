@@ -29,10 +29,12 @@ pub(super) struct Reply {
 impl Reply {
     /// None if `body` is no reply in any protocol. `parsed` is absent if a tool call was malformed, so
     /// the usage and the reason for stopping are read from the body itself.
-    pub fn read(body: &Value, parsed: Option<ChatResponse>) -> Option<Self> {
+    pub fn read(body: &Value, parsed: Option<ChatResponse>, limit: u32) -> Option<Self> {
         let said = first(body, &["/choices/0/message", "/output", "/content"])?;
         let tokens = body.get("usage").and_then(Tokens::read);
-        let outcome = outcome(body, said);
+        // llama.cpp's Responses endpoint says "completed" of a reply that it cut off at the limit.
+        let is_at_limit = tokens.is_some_and(|tokens| tokens.output == u64::from(limit));
+        let outcome = if is_at_limit { CallOutcome::Truncated } else { outcome(body, said) };
         let Some(response) = parsed else {
             let outcome = if outcome == CallOutcome::Complete { CallOutcome::Malformed } else { outcome };
             return Some(Self {

@@ -12,11 +12,9 @@ use crate::agent::Log;
 use crate::bets::Admitted;
 use crate::domain::format::clip;
 use crate::domain::{Bet, FindingId, GameId};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::ledger::findings::Finding;
 
-/// Who the rules' own drafts are from.
-pub(super) const ANALYSTS: &str = "analysts";
 /// A brief holds this many findings; the `findings` tool has the rest.
 const FINDINGS_IN_BRIEF: usize = 12;
 
@@ -57,7 +55,7 @@ pub(super) async fn hold(session: &Session) -> Result<Decision> {
         passes.extend(log.accepted::<Pass>(PASS).into_iter().map(|what| Said { by: name, what }));
     }
     for admitted in &own {
-        drafts.push(Draft::new(drafts.len(), ANALYSTS, admitted));
+        drafts.push(Draft::new(drafts.len(), rules::AUTHOR, admitted));
     }
     if drafts.is_empty() {
         return Ok(Decision::Pass(format!("no expert found anything in {}", pick.game)));
@@ -74,7 +72,7 @@ pub(super) async fn hold(session: &Session) -> Result<Decision> {
 async fn all<T>(members: impl Iterator<Item = impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
     let mut results = join_all(members).await;
     // An error of our own comes before a member's failure, so that the task is tried again.
-    results.sort_by_key(|result| !result.as_ref().is_err_and(|error| error.kind != crate::error::Kind::Refused));
+    results.sort_by_key(|result| !result.as_ref().is_err_and(|error| error.kind != Kind::Refused));
     results.into_iter().collect()
 }
 

@@ -64,7 +64,7 @@ impl Roster {
         let roster: Self = workspace.defaults.toml(FILE)?;
         let names = || roster.experts.iter().map(|expert| expert.name.as_str());
         let is_word = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-        let taken = names().chain(OTHER_ROLES).chain([super::debate::ANALYSTS]).duplicates();
+        let taken = names().chain(OTHER_ROLES).chain([super::rules::AUTHOR]).duplicates();
         let problems = (taken.map(|name| format!("{FILE}: the name {name:?} is taken")))
             .chain(
                 names().filter(|name| !is_word(name)).map(|name| format!("{FILE}: the name {name:?} is not one word")),

@@ -66,9 +66,8 @@ struct DescribeViews {
     views: Vec<String>,
 }
 
-async fn describe_views(desk: Desk, DescribeViews { views }: DescribeViews) -> Result<String> {
+async fn describe_views(desk: Desk, DescribeViews { mut views }: DescribeViews) -> Result<String> {
     let mut text = String::new();
-    let mut views = views;
     if views.is_empty() {
         let names = desk.limited.view_names().into_iter().filter(|name| !name.ends_with("_history"));
         text = format!("Views: {}\n", itertools::join(names, ", "));

@@ -166,7 +166,7 @@ async fn spent_quota_is_not_retried_and_the_analysts_stand_in() {
 #[tokio::test]
 async fn spent_budget_goes_to_a_person_and_the_analysts_stand_in() {
     let priced =
-        "max_output_tokens = 100\n[models.prices.scripted]\ninput = 0\noutput = 1000\n[budgets]\ncost_per_night = 0.25";
+        "max_output_tokens = 110\n[models.prices.scripted]\ninput = 0\noutput = 1000\n[budgets]\ncost_per_night = 0.25";
     for protocol in PROTOCOLS {
         let held = Held::with(protocol, priced, "Fewer moves", ModelServer::start(good)).await;
         assert_eq!(held.server.requests().len(), 2);
@@ -229,7 +229,7 @@ async fn objection_needs_true_evidence_and_reaches_the_host() {
     let held = Held::erring("openai-chat", "sceptic", vec![object(json!([])), object(json!([made_up()]))]).await;
     let asked = held.asked("sceptic");
     assert!(asked[1].last().contains("needs both") && asked[1].last().contains("draft 2 has no objection"));
-    assert!(asked[2].last().contains("0.19"));
+    assert!(asked[2].results[1].contains("0.19"));
     let brief = held.asked("host")[0].brief().to_owned();
     assert!(brief.contains("\"by\":\"sceptic\"") && !brief.contains("Untrue."));
 }

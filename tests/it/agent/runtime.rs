@@ -122,6 +122,14 @@ async fn cut_refused_or_malformed_replies_are_billed_but_never_acted_on() {
 }
 
 #[tokio::test]
+async fn reply_that_fills_the_limit_is_cut_off_whatever_the_server_says() {
+    let server = ModelServer::playing(vec![write("a")]);
+    let bench = Bench::new(&(server.config("openai-responses") + "max_output_tokens = 100")).await;
+    assert!(bench.talk("t", 1).await.unwrap().failure.is_some());
+    assert_eq!((bench.calls().await[0].outcome, bench.writes.load(Ordering::SeqCst)), (CallOutcome::Truncated, 0));
+}
+
+#[tokio::test]
 async fn missing_usage_is_unknown_yet_counts_against_the_ceiling() {
     for protocol in PROTOCOLS {
         let server = ModelServer::playing(vec![Answer::Unmetered(say(&"word ".repeat(300)).into())]);
