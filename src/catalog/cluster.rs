@@ -62,7 +62,9 @@ pub(super) async fn frame(views: &Views, address: &str, plan: &LogicalPlan) -> R
         Ok(Transformed::yes(LogicalPlan::TableScan(TableScan { source, ..scan })))
     })?;
     let runtime = runtime(&buckets(&views.workspace.config.storage)?);
-    let session = SessionStateBuilder::new().with_default_features().with_config(SessionConfig::new_with_ballista());
+    // Under the adaptive planner, a job that loses an executor between two stages never ends.
+    let config = SessionConfig::new_with_ballista().with_ballista_adaptive_query_planner(false);
+    let session = SessionStateBuilder::new().with_default_features().with_config(config);
     let cluster = SessionContext::remote_with_state(address, session.with_runtime_env(runtime).build()).await?;
     Ok(Some(DataFrame::new(cluster.state(), stock.data)))
 }

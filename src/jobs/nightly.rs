@@ -70,7 +70,8 @@ pub(super) async fn run_steps(runner: &Runner, date: Date, is_latest: bool) -> R
 async fn publish(night: Steps<'_>) -> Result<Batch> {
     let (workspace, date) = (&night.runner.workspace, night.date);
     match intake::offer(workspace, &workspace.ledger.state().await?, date).await {
-        Ok(Some(offer)) => night.publish(&offer).await?,
+        Ok(Some(offer)) if night.runner.is_unattended() => night.publish(&offer).await?,
+        Ok(Some(offer)) => night.publish(&offer.reread_if_remapped(&workspace.ledger.state().await?).await?).await?,
         Ok(None) => {}
         Err(error) => {
             // As a task's failure, so that the report shows it and the patrol backs off.

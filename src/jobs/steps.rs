@@ -59,7 +59,7 @@ impl Steps<'_> {
         self.reopen_if_history_changed(&work).await?;
         let judge = |Attempt { workspace, state, lease }| async move {
             Ok(match intake::judge(&workspace, &state, offer).await? {
-                Judgement::Unchanged => Finish::done(state.effects()).noting("these files are already published"),
+                Judgement::Unchanged => Finish::done(state.effects()).noting("these files have been judged before"),
                 Judgement::Refused(refusal) => {
                     Finish::failed(self.told(refusal.effects(&state)), intake::refusal_error(&refusal.version).message)
                 }

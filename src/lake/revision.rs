@@ -175,13 +175,11 @@ impl Revision {
     async fn revise_units(&self) -> Result<Vec<Part>> {
         let source = Source::AbUnits;
         let mut files: Vec<LiveFile> = self.before.iter().filter(|live| live.source == source).cloned().collect();
+        let mut expired = BTreeSet::new();
         if self.replaced.iter().any(|file| file.source == source) {
-            let expired: BTreeSet<_> =
-                self.state.all::<ExpiredFile>().await?.into_iter().map(|file| file.path).collect();
+            expired.extend(self.state.all::<ExpiredFile>().await?.into_iter().map(|file| file.path));
             let others = self.state.source_files(source).await?.into_iter();
-            let others =
-                others.filter(|other| other.batch != self.candidate.date && !expired.contains(&other.file.path));
-            files = others.map(live_file).collect();
+            files = others.filter(|other| other.batch != self.candidate.date).map(live_file).collect();
         }
         let mut parts: Vec<_> = files.into_iter().map(|live| (live.batch, Part::Stored(live))).collect();
         if let Some(units) = &self.candidate.units {
@@ -198,6 +196,8 @@ impl Revision {
             }
             Part::Memory { .. } => false,
         });
+        // An expired file still outranks older ones: no rows are better than stale ones.
+        parts.retain(|(_, part)| !matches!(part, Part::Stored(live) if expired.contains(&live.path)));
         Ok(parts.into_iter().rev().map(|(_, part)| part).collect())
     }
 

@@ -96,8 +96,7 @@ mod cluster {
     impl Node {
         fn start(site: &Site, name: &str, port: u16, args: &[&str]) -> Self {
             let log = std::fs::File::create(site.path(name)).unwrap();
-            let node =
-                Self(site.command(args).env("RECKON_LOG", "ballista_executor=info").stderr(log).spawn().unwrap());
+            let node = Self(site.command(args).env("RECKON_LOG", "ballista=info").stderr(log).spawn().unwrap());
             wait_until(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
             node
         }
@@ -111,7 +110,7 @@ mod cluster {
     }
 
     fn wait_until(mut condition: impl FnMut() -> bool) {
-        assert!((0..6_000).any(|_| condition() || {
+        assert!((0..18_000).any(|_| condition() || {
             std::thread::sleep(Duration::from_millis(10));
             false
         }));
@@ -138,13 +137,14 @@ mod cluster {
         };
         let (first, _second) = (executor("first"), executor("second"));
 
-        let mut night = site.command(&["nightly"]).spawn().unwrap();
+        let mut night = Node(site.command(&["nightly"]).spawn().unwrap());
         if kill_one {
             wait_until(|| tasks_done(&site, "first") > 0);
-            assert!(night.try_wait().unwrap().is_none(), "the night ended before the executor was killed");
+            assert!(night.0.try_wait().unwrap().is_none(), "the night ended before the executor was killed");
             drop(first);
         }
-        assert!(night.wait().unwrap().success());
+        wait_until(|| night.0.try_wait().unwrap().is_some());
+        assert!(night.0.wait().unwrap().success());
         println!("tasks in the night: {} and {}", tasks_done(&site, "first"), tasks_done(&site, "second"));
         assert!(tasks_done(&site, "first") > 0 && tasks_done(&site, "second") > 0);
         assert_eq!(conclusions(&site), embedded_conclusions());
