@@ -28,7 +28,7 @@ install_tools() {
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
     fi
     [ -d "$CACHE/python" ] || python3 -m venv "$CACHE/python"
-    "$CACHE/python/bin/pip" install -q --disable-pip-version-check ruff mypy -r benches/requirements.txt
+    "$CACHE/python/bin/pip" install -q --disable-pip-version-check ruff mypy mcp -r benches/requirements.txt
     npm install --silent --no-audit --no-fund --prefix "$CACHE/node" axe-core@4 eslint@9 typescript@5
     [ -x "$CACHE/seaweedfs/bin/weed" ] || micromamba create -q -y -p "$CACHE/seaweedfs" -c conda-forge seaweedfs >/dev/null
     PATH=$CACHE/python/bin:$CACHE/node/node_modules/.bin:$CACHE/seaweedfs/bin:$PATH

@@ -147,6 +147,10 @@ impl Catalog {
             .with_round_robin_repartition(false)
             .set_bool("datafusion.sql_parser.map_string_types_to_utf8view", false);
         let engine = SessionContext::new_with_config_rt(config, runtime);
+        // These make text of any length from a short query, outside the engine's account of its memory.
+        if self.views.limits.memory_bytes < super::Limits::default().memory_bytes {
+            ["repeat", "lpad", "rpad"].into_iter().for_each(|name| engine.deregister_udf(name));
+        }
         if let Some(catalog) = engine.catalog("reckon") {
             catalog.register_schema("public", Arc::new(self.views.clone()))?;
         }

@@ -25,9 +25,9 @@ const RECENT_NIGHTS: usize = 7;
 pub(super) async fn nights(workspace: &Workspace, state: &State, due: Date) -> Result<BTreeSet<Date>> {
     let by_http = workspace.config.sources.values().any(|source| source.url.is_some());
     let from = add_days(due, -if by_http { LOOK_BACK_DAYS_BY_HTTP } else { LOOK_BACK_DAYS });
-    let tasks = state.tasks_between(JOB, Date::default(), add_days(due, LOOK_BACK_DAYS)).await?;
+    let tasks = state.tasks_between(JOB, Date::MIN, Date::MAX).await?;
     let begun: BTreeMap<Date, Vec<Task>> = tasks.into_iter().into_group_map_by(|task| task.date).into_iter().collect();
-    let batches = state.batches_between(Date::default(), due).await?;
+    let batches = state.batches_between(Date::MIN, due).await?;
     let standing: BTreeMap<Date, BatchState> = batches.into_iter().map(|batch| (batch.date, batch.state)).collect();
     let recent: BTreeSet<Date> = begun.keys().rev().take(RECENT_NIGHTS).copied().collect();
     let now = workspace.clock.now();

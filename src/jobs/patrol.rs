@@ -137,7 +137,7 @@ async fn run_nights(runner: &Runner, schedule: &Schedule, patrol: &mut Patrol) -
 
 async fn finish_retractions(runner: &Runner) -> Result<()> {
     let state = runner.workspace.ledger.state().await?;
-    let tasks = state.tasks_between(RETRACT, Date::default(), add_days(runner.workspace.today(), 366)).await?;
+    let tasks = state.tasks_between(RETRACT, Date::MIN, Date::MAX).await?;
     for date in itertools::Itertools::dedup(tasks.into_iter().map(|task| task.date)).collect::<Vec<_>>() {
         follow_retraction(runner, date).await?;
     }
@@ -187,7 +187,7 @@ async fn report_late(workspace: &Workspace, schedule: &Schedule) -> Result<Vec<D
         .ledger
         .update("report late batches", |state| async move {
             let arrived: Vec<Date> =
-                state.batches_between(Date::default(), overdue).await?.into_iter().map(|batch| batch.date).collect();
+                state.batches_between(Date::MIN, overdue).await?.into_iter().map(|batch| batch.date).collect();
             let (mut effects, mut late) = (state.effects(), Vec::new());
             for date in (1 - LATE_DAYS..=0).map(|days| add_days(overdue, days)) {
                 let event = format!("late:{date}");

@@ -141,11 +141,17 @@ column!(f64, Float, |number| Value::Float(Some(*number).filter(|number| number.i
     number
 ));
 column!(String, Text, |text| Value::text(text), |Text(text)| Some(text));
-column!(Date, Date, |date| Value::Text(Some(date.to_string())), |Text(text)| text.parse().ok());
+column!(Date, Date, |date| Value::Text(Some(sortable(*date).to_string())), |Text(text)| text.parse().ok());
 column!(Time, Time, |time| Value::Text(Some(time.to_rfc3339_opts(SecondsFormat::Millis, true))), |Text(text)| text
     .parse()
     .ok());
 column!(Blob, Blob, |blob| Value::Blob(Some(blob.0.clone())), |Blob(bytes)| Some(Blob(bytes)));
+
+/// Dates are compared as text, so an open end of a range must still have a year of four digits.
+fn sortable(date: Date) -> Date {
+    let year = |year, month, day| Date::from_ymd_opt(year, month, day).unwrap_or(date);
+    date.clamp(year(0, 1, 1), year(9999, 12, 31))
+}
 
 impl<T: Word> Column for T {
     const KIND: ColumnKind = ColumnKind::Text;
