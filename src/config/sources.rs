@@ -89,7 +89,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { file_mb: 512, units_file_mb: 65_536 }
+        Self { file_mb: 512, units_file_mb: 32_768 }
     }
 }
 

@@ -78,6 +78,17 @@ async fn a_file_past_the_limit_is_refused_however_well_it_compresses() {
 }
 
 #[tokio::test]
+async fn only_plain_text_with_no_last_line_end_is_open_ended() {
+    let (site, open) = (Site::new(), SOUND.trim_end());
+    let workspace = site.open().await;
+    for (bytes, is_open) in [(open.into(), true), (SOUND.into(), false), (gzip(open), false), (parquet(open), false)] {
+        site.write(&format!("inbox/{DAY}/games.csv"), bytes);
+        let inbox = read::gather(&workspace, date(DAY)).await.unwrap().unwrap();
+        assert_eq!(inbox.open_ended.contains("games.csv"), is_open);
+    }
+}
+
+#[tokio::test]
 async fn a_header_alone_is_an_empty_table() {
     assert!(rows(&read_file("", "games.csv", "date,game,players").await, Source::Games).is_empty());
 }

@@ -76,8 +76,9 @@ fn large_values_keep_their_small_variance_and_a_constant_has_none() {
 
 #[test]
 fn metrics_are_numbers_and_truths_but_not_ids_and_text_is_a_segment() {
-    let cells =
-        |n: usize| format!("{n},{n},{},{n},{},{},city{n}", n % 3 == 0, ["NA", "EU", ""][n % 3], ["M", "F"][n / 2 % 2]);
+    let cells = |n: usize| {
+        format!("{n},{n},{},{n},{},{},city{n}", n.is_multiple_of(3), ["NA", "EU", ""][n % 3], ["M", "F"][n / 2 % 2])
+    };
     let found =
         summary(players("deviceId,Rounds,paid,pre_paid,region,gender,city", 120, cells), &FileOptions::default());
     let arm = &found.arms["b"];

@@ -65,7 +65,7 @@ pub fn open(mut chunks: Chunks, judge: Judge) -> Reading<Sheet> {
     chunks.skip_head(end - 1 + line_end.map_or(1, <[u8]>::len));
     chunks.heeds_quotes = true;
     let warnings = std::mem::take(&mut chunks.warnings);
-    let pieces = chunks.pieces(move |chunk| parse(chunk, shape));
+    let pieces = chunks.pieces(shape.width, move |chunk| parse(chunk, shape));
     Ok(Sheet { headers, header_line: Some(line), separator: Some(shape.separator), warnings, pieces })
 }
 

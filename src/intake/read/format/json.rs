@@ -24,8 +24,14 @@ struct Keys {
 }
 
 pub fn is_json(head: &[u8]) -> bool {
-    let mut marks = head.iter().filter(|byte| !byte.is_ascii_whitespace());
+    let lines = head.split(|byte| *byte == b'\n').filter(|line| !is_remark(line));
+    let mut marks = lines.flatten().filter(|byte| !byte.is_ascii_whitespace());
     matches!((marks.next(), marks.next()), (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']')))
+}
+
+/// A blank line, a comment or a code fence. A comment that runs into an object hides a row, so it is none.
+fn is_remark(line: &[u8]) -> bool {
+    matches!(line.trim_ascii(), [] | [b'#' | b'`', ..] | [b'/', b'/', ..]) && !line.trim_ascii().ends_with(b"}")
 }
 
 /// `again` is the same file from its start, since the keys take a pass of their own.
@@ -42,7 +48,7 @@ pub fn open(mut chunks: Chunks, again: Chunks, options: &Options) -> Reading<She
         return Err(empty_file());
     }
     let (headers, keys) = (keys.names.clone(), Arc::new(keys));
-    let pieces = again.pieces(move |chunk| keys.block(objects(&chunk)));
+    let pieces = again.pieces(headers.len(), move |chunk| keys.block(objects(&chunk)));
     Ok(Sheet { headers, header_line: None, separator: None, warnings, pieces })
 }
 
@@ -60,14 +66,16 @@ fn array(text: &[u8], mut keys: Keys) -> Reading<Sheet> {
 fn objects<T: DeserializeOwned>(chunk: &Chunk) -> impl Iterator<Item = Reading<(u64, Members<T>)>> {
     let lines = (chunk.first_line..).zip(chunk.bytes.split(|byte| *byte == b'\n'));
     lines
-        .filter(|(_, text)| !text.trim_ascii().is_empty())
+        .filter(|(_, text)| !is_remark(text))
         .map(|(line, text)| Ok((line, parse(text).map_err(|error| invalid(&error, line))?)))
 }
 
 /// Python writes an unknown float as a bare `NaN`, which is not JSON.
 fn parse<T: DeserializeOwned>(text: &[u8]) -> serde_json::Result<T> {
     serde_json::from_slice(text).or_else(|error| match std::str::from_utf8(text) {
-        Ok(text) if text.contains("\": NaN") => serde_json::from_str(&text.replace("\": NaN", "\": null")),
+        Ok(text) if text.contains("NaN") => {
+            serde_json::from_str(&text.replace("\": NaN", "\":null").replace("\":NaN", "\":null"))
+        }
         _ => Err(error),
     })
 }

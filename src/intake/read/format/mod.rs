@@ -11,7 +11,7 @@ mod text;
 mod xlsx;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
@@ -26,6 +26,9 @@ use crate::error::Context;
 use crate::ledger::batches::Problem;
 
 const MAX_COLUMNS: usize = 2_000;
+const GZIP: &[u8] = b"\x1f\x8b";
+const PARQUET: &[u8] = b"PAR1";
+const ZIP: &[u8] = b"PK\x03\x04";
 
 /// One thread's share of a file. Taking it is quick; the parsing happens as it is iterated.
 pub type Piece = Box<dyn Iterator<Item = Reading<Block>> + Send>;
@@ -100,14 +103,14 @@ pub fn open(path: &Path, options: &Options, judge: Judge) -> Reading<Sheet> {
     let (bytes, magic) = start().context(|| path.display())?;
     options.limit.check(bytes)?;
     let sheet = match magic.as_slice() {
-        b"PAR1" => columnar::open(path, options)?,
-        b"PK\x03\x04" => guarded("a workbook", || xlsx::open(path, options, judge))?,
+        PARQUET => columnar::open(path, options)?,
+        ZIP => guarded("a workbook", || xlsx::open(path, options, judge))?,
         b"\xd0\xcf\x11\xe0" => {
             let message = "is an old .xls workbook, or one with a password";
             return Err(problem("unreadable", None, message, "save it as .xlsx or CSV, with no password").into());
         }
         _ => {
-            let open = || text::Chunks::open(path, options, magic.starts_with(b"\x1f\x8b"));
+            let open = || text::Chunks::open(path, options, magic.starts_with(GZIP));
             let chunks = open()?;
             if json::is_json(chunks.head()) {
                 json::open(chunks, open()?, options)?
@@ -118,6 +121,16 @@ pub fn open(path: &Path, options: &Options, judge: Judge) -> Reading<Sheet> {
     };
     check_width(sheet.headers.len())?;
     Ok(sheet.sifted())
+}
+
+/// Whether the file is plain text whose last cell has nothing after it, so that a cut inside that cell would not show.
+pub fn is_open_ended(path: &Path) -> std::io::Result<bool> {
+    let (mut file, mut start, mut end) = (File::open(path)?, Vec::new(), Vec::new());
+    (&file).take(4).read_to_end(&mut start)?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(2)))?;
+    file.read_to_end(&mut end)?;
+    let is_sealed = [GZIP, PARQUET, ZIP].iter().any(|magic| start.starts_with(magic));
+    Ok(!is_sealed && end.iter().rfind(|byte| **byte != 0).is_some_and(|last| !b"\n\r\"}]".contains(last)))
 }
 
 fn check_width(columns: usize) -> Reading<()> {

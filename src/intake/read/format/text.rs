@@ -16,7 +16,8 @@ use crate::ledger::batches::Problem;
 
 /// A chunk and what is made of it fit a core's own cache.
 const CHUNK_BYTES: usize = 256 << 10;
-const CHUNKS_IN_PIECE: usize = 16;
+/// A piece has a chunk for each column, within these bounds, which makes it some tens of thousands of rows.
+const CHUNKS_IN_PIECE: (usize, usize) = (8, 64);
 const MAX_ROW_BYTES: usize = 1 << 20;
 /// Text shrinks some tenfold. Past both of these, a file is a decompression bomb.
 const MAX_EXPANSION: u64 = 200;
@@ -115,9 +116,14 @@ impl Chunks {
     }
 
     /// Pieces whose chunks `parse` turns into blocks, on whichever thread takes them.
-    pub fn pieces(mut self, parse: impl Fn(Chunk) -> Reading<Block> + Clone + Send + 'static) -> Pieces {
+    pub fn pieces(
+        mut self,
+        columns: usize,
+        parse: impl Fn(Chunk) -> Reading<Block> + Clone + Send + 'static,
+    ) -> Pieces {
+        let size = columns.clamp(CHUNKS_IN_PIECE.0, CHUNKS_IN_PIECE.1);
         Box::new(std::iter::from_fn(move || {
-            let (chunks, parse) = (self.by_ref().take(CHUNKS_IN_PIECE).collect::<Vec<_>>(), parse.clone());
+            let (chunks, parse) = (self.by_ref().take(size).collect::<Vec<_>>(), parse.clone());
             let is_last = chunks.is_empty();
             let blocks = chunks.into_iter().map(move |chunk| {
                 let chunk = chunk?;

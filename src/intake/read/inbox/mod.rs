@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use self::fingerprint::Stamp;
 pub use self::folder::{is_hidden, source_named, stem};
-use super::format::Limit;
+use super::format::{Limit, is_open_ended};
 use crate::config::Config;
 use crate::domain::{Date, Source};
 use crate::error::{Context, Error, Result};
@@ -32,6 +32,8 @@ pub struct Inbox {
     pub date: Date,
     /// Of the files' names and bytes.
     pub fingerprint: String,
+    /// The text files, by name, that end without a line end. Only history can show a cut inside their last cell.
+    pub open_ended: BTreeSet<String>,
     pub(super) files: Vec<Delivery>,
     pub(super) problems: Vec<Problem>,
     pub(super) warnings: Vec<Problem>,
@@ -98,8 +100,12 @@ fn local(config: &Config, root: &Path, folder: &Path, date: Date, mut files: Vec
     files.sort_by(|a, b| (a.source, &a.name).cmp(&(b.source, &b.name)));
     let stamps = files.iter().map(|file| Stamp::of(&file.path)).collect::<Result<_>>()?;
     let fingerprint = fingerprint::of(config, &files, &listing.problems)?;
+    let mut open_ended = BTreeSet::new();
+    for file in &files {
+        open_ended.extend(is_open_ended(&file.path).context(|| &file.name)?.then(|| file.name.clone()));
+    }
     let (problems, warnings) = (listing.problems, listing.warnings);
-    Ok(Some(Inbox { date, fingerprint, files, problems, warnings, stamps, _downloads: None }))
+    Ok(Some(Inbox { date, fingerprint, open_ended, files, problems, warnings, stamps, _downloads: None }))
 }
 
 /// Whether a file found so means that a day's batch has come. A standing list of experiments or changes does not.

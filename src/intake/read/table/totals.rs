@@ -17,6 +17,9 @@ use crate::intake::read::reader::Reader;
 /// A player may be in several rows, and an export's total counts them once.
 const DISTINCT_PLAYERS: [&str; 6] = ["players", "new_players", "prior_players", "retained", "cleared", "quit"];
 
+/// No source has a longer key, and each set of columns that totals name costs a pass over the rows.
+const MAX_KEYS: usize = 4;
+
 pub struct Totals {
     /// Whether each row is one.
     pub marks: Vec<bool>,
@@ -67,7 +70,7 @@ impl Totals {
         let sums = self.sums.clone().unwrap_or_else(|| (0..columns.len()).filter(is_figure).collect());
         let named = |row: &usize| {
             let names = |key: &usize| !is_missing(&cells[*key].get(*row)) && !is_total(&cells[*key].get(*row));
-            self.keys.iter().copied().filter(|key| !is_figure(key) && names(key)).collect_vec()
+            self.keys.iter().copied().filter(|key| !is_figure(key) && names(key)).take(MAX_KEYS).collect_vec()
         };
         let totals = self.marks.iter().positions(|is_total| *is_total).into_group_map_by(named);
         for (keys, totals) in totals.into_iter().sorted() {

@@ -1,4 +1,4 @@
-//! Per-player rows, in one pass on all cores. Memory holds eight bytes a player, for the check for repeats.
+//! Per-player rows, in one pass on all cores. Memory holds six bytes a player, for the check for repeats.
 //!
 //! A second pass runs only where the first shows the need: to confirm repeated keys, to apply caps,
 //! or because a column that began like numbers turned out to be text.

@@ -149,7 +149,8 @@ impl Plan {
     }
 
     fn choose_metrics(&mut self) {
-        let find = |name: &str| self.numbers.iter().position(|column| key(&column.name) == key(name));
+        let places: BTreeMap<String, usize> = self.numbers.iter().map(|column| key(&column.name)).zip(0..).collect();
+        let find = |name: &str| places.get(&key(name)).copied();
         let is_asked = |name: &str| self.asked.is_empty() || self.asked.contains(&key(name));
         let ratio = |(name, metric): &(String, Metric)| {
             let [numerator, denominator] = metric.ratio.as_ref().filter(|_| is_asked(name))?;

@@ -16,12 +16,15 @@ use crate::intake::read::format::Piece;
 /// Hashes are kept by their first bits, so that one bucket of all the file's fits a core's cache.
 const BUCKET_BITS: u32 = 9;
 const BUCKETS: usize = 1 << BUCKET_BITS;
+/// With the bucket that is 57 bits: two of 100 million players share them by chance in one file out of thirty.
+const KEPT_BYTES: usize = 6;
+const KEPT_BITS: u64 = !(u64::MAX >> BUCKET_BITS) | ((1 << (8 * KEPT_BYTES)) - 1);
 /// So many suspects are confirmed in one pass, which bounds the keys held in memory.
 const SUSPECTS_IN_PASS: usize = 1 << 21;
 
 /// One slab's hashes, bucket by bucket.
 pub struct Hashes {
-    values: Box<[u64]>,
+    values: Box<[[u8; KEPT_BYTES]]>,
     ends: Box<[u32; BUCKETS]>,
 }
 
@@ -36,19 +39,23 @@ struct Sighting {
 impl Hashes {
     pub fn of(hashes: &[u64]) -> Self {
         let bucket = |hash: u64| (hash >> (64 - BUCKET_BITS)) as usize;
-        let (mut values, mut ends) = (vec![0; hashes.len()].into_boxed_slice(), Box::new([0; BUCKETS]));
+        let (mut values, mut ends) = (vec![[0; KEPT_BYTES]; hashes.len()].into_boxed_slice(), Box::new([0; BUCKETS]));
         hashes.iter().for_each(|hash| ends[bucket(*hash)] += 1);
         ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
         for &hash in hashes {
             let end = &mut ends[bucket(hash)];
-            values[*end as usize] = hash;
+            values[*end as usize].copy_from_slice(&hash.to_le_bytes()[..KEPT_BYTES]);
             *end += 1;
         }
         Self { values, ends }
     }
 
-    fn bucket(&self, bucket: usize) -> &[u64] {
-        &self.values[bucket.checked_sub(1).map_or(0, |before| self.ends[before]) as usize..self.ends[bucket] as usize]
+    /// The kept bits of each hash in it.
+    fn bucket(&self, bucket: usize) -> impl Iterator<Item = u64> {
+        let start = bucket.checked_sub(1).map_or(0, |before| self.ends[before]);
+        self.values[start as usize..self.ends[bucket] as usize].iter().map(move |&[a, b, c, d, e, f]| {
+            u64::from_le_bytes([a, b, c, d, e, f, 0, 0]) | (bucket as u64) << (64 - BUCKET_BITS)
+        })
     }
 }
 
@@ -66,7 +73,7 @@ pub fn check(input: &Input, plan: &Plan, hashes: Vec<Hashes>, faults: &mut Fault
 fn suspects(hashes: Vec<Hashes>) -> Vec<u64> {
     let repeated = |seen: &mut HashSet<u64>, bucket: usize| {
         seen.clear();
-        let all = hashes.iter().flat_map(|hashes| hashes.bucket(bucket)).copied();
+        let all = hashes.iter().flat_map(|hashes| hashes.bucket(bucket));
         all.filter(|hash| !seen.insert(*hash)).sorted_unstable().dedup().collect_vec()
     };
     (0..BUCKETS).into_par_iter().map_init(HashSet::default, repeated).flatten_iter().collect()
@@ -124,11 +131,13 @@ fn sightings(piece: Piece, plan: &Plan, suspects: &HashSet<u64>) -> Reading<Vec<
     for block in piece {
         let (mut block, start) = (block?, keys.hashes.len());
         let units = keys.extend(&mut block, plan, &mut Vec::new())?;
-        sightings.extend(keys.hashes[start..].iter().positions(|hash| suspects.contains(hash)).map(|row| Sighting {
-            key: [keys.experiments.name(start + row), &units.cleaned(row)].join("\0").into(),
-            variant: keys.variants.name(start + row).into(),
-            line: block.lines[row],
-        }));
+        sightings.extend(keys.hashes[start..].iter().positions(|hash| suspects.contains(&(hash & KEPT_BITS))).map(
+            |row| Sighting {
+                key: [keys.experiments.name(start + row), &units.cleaned(row)].join("\0").into(),
+                variant: keys.variants.name(start + row).into(),
+                line: block.lines[row],
+            },
+        ));
     }
     Ok(sightings)
 }

@@ -10,9 +10,11 @@ use crate::intake::read::cell::{Misread, is_missing_id, is_missing_text, is_tota
 use crate::intake::read::faults::{Fault, Reading};
 use crate::intake::read::format::Block;
 
-/// A slab is closed once it has this many cells, and at least the rows below.
-const CELLS: usize = 1 << 20;
-const MIN_ROWS: usize = 1 << 14;
+/// A slab is closed once it has this many rows, or this many cells.
+const ROWS: usize = 56 << 10;
+const CELLS: usize = 4 << 20;
+/// Room for the block that takes it past that.
+const SPARE_ROWS: usize = 8 << 10;
 /// Past so many, a row labelled as a total is taken for a player who lacks a key.
 const MAX_TOTALS: usize = 1000;
 
@@ -39,14 +41,14 @@ impl Slab {
         is_stored: bool,
         found: &mut Findings,
     ) -> Reading<Self> {
-        let rows = (CELLS / plan.headers.len().max(1)).max(MIN_ROWS);
+        let rows = (CELLS / plan.headers.len().max(1)).min(ROWS);
         let text = |is_segment| {
             if is_segment { Text::Segment(Labels::new(is_missing_text)) } else { Text::Free(Strings::default()) }
         };
         let mut slab = Self {
             keys: Keys::new(),
             units: Strings::default(),
-            numbers: plan.numbers.iter().map(|_| Vec::with_capacity(rows + MIN_ROWS)).collect(),
+            numbers: plan.numbers.iter().map(|_| Vec::with_capacity(rows + SPARE_ROWS)).collect(),
             texts: plan.texts.iter().map(|column| text(column.is_segment)).collect(),
         };
         while slab.rows() < rows {
