@@ -18,6 +18,7 @@ const UNUSUAL: f64 = 3.0;
 pub(super) struct Games {
     /// The day that the figures are for: the report's, or the last one published before it.
     date: Option<Date>,
+    is_holiday: bool,
     batch: Option<Batch>,
     query: Option<String>,
     /// Those with findings first, by rank, and then by size.
@@ -76,7 +77,14 @@ impl Games {
             (row.finding.as_ref().map_or(u32::MAX, |finding| finding.rank), -row.players.unwrap_or_default() as i64)
         };
         rows.sort_by_key(order);
-        Ok(Self { date: Some(date), batch, query: Some(game_query(&panel.definition, None, date, date)), rows })
+        let is_holiday = catalog.workspace().config.is_holiday(date);
+        Ok(Self {
+            date: Some(date),
+            is_holiday,
+            batch,
+            query: Some(game_query(&panel.definition, None, date, date)),
+            rows,
+        })
     }
 }
 
