@@ -85,7 +85,7 @@ impl Validity {
         row.srm_p = self.srm_p;
         let fall = |arm: &str| {
             let share = reading.falls.get(&(&row.metric, arm)).copied().filter(|share| *share > 0.0)?;
-            let text = format!("the cumulative count of {arm} fell by {}%", figure(share * 100.0, 2));
+            let text = format!("the cumulative count of {arm} fell by {}%", figure(share * 100.0, 3));
             Some(Fault { text, voids: share > TOLERATED_SHARE })
         };
         let falls = [fall(&row.control), fall(&row.variant)];
@@ -103,6 +103,6 @@ fn contamination(reading: &Reading) -> Option<Fault> {
     let units = reading.units.filter(|units| units.players_in_two_arms > 0)?;
     let (twice, rows) = (units.players_in_two_arms, units.arms.values().map(|arm| arm.players).sum::<u64>());
     let share = twice as f64 / rows.saturating_sub(twice).max(twice) as f64;
-    let text = format!("{} ({}%) in more than one arm", counted(twice as usize, "player"), figure(share * 100.0, 2));
+    let text = format!("{} ({}%) in more than one arm", counted(twice as usize, "player"), figure(share * 100.0, 3));
     Some(Fault { text, voids: share > TOLERATED_SHARE })
 }

@@ -2,7 +2,7 @@
 
 use statrs::function::factorial::ln_binomial;
 
-use super::{Comparison, Difference, Interval, Moments, normal_critical};
+use super::{Comparison, Interval, Moments, normal_critical};
 
 /// With fewer successes or failures than this in an arm, the test is exact.
 const FEW: u64 = 10;
@@ -60,20 +60,27 @@ impl Counts {
             low: effect - (rate - of_rate.low).hypot(of_base.high - base),
             high: effect + (of_rate.high - rate).hypot(base - of_base.low),
         };
-        let (lift_interval, lift_error) = match Difference::of(&self.moments(), &variant.moments()) {
-            _ if base == 0.0 => (None, None),
-            Some(difference) if variant.fewer() > 0 => {
-                let fieller = difference.compare(alpha);
-                (fieller.lift_interval, fieller.lift_error)
-            }
-            // A variant of all zeros or all ones shows no noise, which Fieller's interval would take at its word.
-            _ => {
-                let Interval { low, high } = interval.times(1.0 / base);
-                (Some(Interval { low: low.max(-1.0), high }), Some((high - low) / (2.0 * z)))
-            }
-        };
         let lift = (base > 0.0).then(|| effect / base);
+        let lift_interval = lift.map(|_| Interval {
+            low: variant.least_ratio_to(self, z) - 1.0,
+            high: 1.0 / self.least_ratio_to(variant, z) - 1.0,
+        });
+        // The interval is lopsided, and its side that faces zero says how sure the sign is.
+        let to_zero = |(lift, ends): (f64, Interval)| if lift < 0.0 { ends.high - lift } else { lift - ends.low };
+        let lift_error = lift.zip(lift_interval).map(|found| to_zero(found) / z).filter(|error| error.is_normal());
         Comparison { effect, interval, p_value: self.fisher(variant), lift, lift_interval, lift_error }
+    }
+
+    /// The lower limit of this rate over the other: Fieller's, with each variance recovered from Wilson's limit
+    /// (the MOVER method). The sample's own variance shrinks with its count, and would make few events look sure.
+    fn least_ratio_to(&self, other: &Self, z: f64) -> f64 {
+        if self.successes == 0 {
+            return 0.0;
+        }
+        let (own, others, low, high) = (self.rate(), other.rate(), self.interval(z).low, other.interval(z).high);
+        // The root of (own - R × others)² = (own - low)² + R² (high - others)², in a form that never divides by zero.
+        let (constant, square, both) = (low * (2.0 * own - low), high * (2.0 * others - high), own * others);
+        constant / (both + (both * both - constant * square).sqrt())
     }
 
     /// The chance, given the margins, of a table no likelier than this one. `statrs` overflows on large arms.

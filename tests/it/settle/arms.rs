@@ -92,7 +92,19 @@ fn no_events_in_the_control_is_an_effect_without_a_lift() {
 fn no_events_in_the_variant_is_not_taken_for_certainty() {
     let row = settle_pair(rate(8, 500), rate(0, 500));
     assert_eq!((row.lift, row.lift_low), (Some(-1.0), Some(-1.0)));
-    assert_near(row.lift_high, -0.31, 0.02);
+    assert_near(row.lift_high, -0.452677, 1e-6);
+}
+
+#[test]
+fn with_few_events_the_lift_is_as_sure_as_the_effect() {
+    let counts = |n: i64| [0, 1, 2, 5, 9, 30, n / 2, n - 1, n].map(|successes| rate(successes, n));
+    for (control, variant) in itertools::iproduct!([60, 10_000].map(counts).concat(), counts(400)) {
+        let row = settle_pair(control, variant);
+        let (Some(Method::Exact), Some(lift)) = (row.method, row.lift) else { continue };
+        let (low, high) = (row.lift_low.unwrap(), row.lift_high.unwrap());
+        assert!(-1.0 <= low && low <= lift && lift <= high && high.is_finite() && row.lift_error.is_some(), "{row:?}");
+        assert_eq!((low > 0.0, high < 0.0), (row.effect_low > Some(0.0), row.effect_high < Some(0.0)), "{row:?}");
+    }
 }
 
 #[test]

@@ -100,3 +100,14 @@ fn a_win_ships_only_if_every_guardrail_is_shown_to_hold() {
     let from_nothing = [("control", "ads", rate(0, 5000)), ("b", "ads", rate(30, 5000))];
     assert_eq!(decide(&from_nothing, "lower"), (Decision::RollBack, true));
 }
+
+#[test]
+fn a_few_events_in_a_small_arm_neither_prove_nor_break_a_guardrail() {
+    let win = [("control", "m", sized(10_000)), ("b", "m", (400, 12.0, 25.0))];
+    let rare = [("control", "rare", rate(100, 10_000)), ("b", "rare", rate(1, 400))];
+    for better in ["higher", "lower"] {
+        let config = format!("guardrails.rare = 0.02\nmetrics.rare.better = '{better}'");
+        let rows = on_primary(&[win, rare].concat(), Some("control:25|b:1"), &config);
+        assert_eq!((rows[0].result, rows[0].decision), (Outcome::Win, Some(Decision::NoCall)));
+    }
+}
