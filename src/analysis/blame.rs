@@ -19,7 +19,7 @@ const WRONG_WAY: f64 = 0.3;
 const DAY_BEFORE: f64 = 0.1;
 const DAY_BEFORE_RETENTION: f64 = 0.22;
 /// A change is a suspect from this weight, and is blamed if it has twice that of the next.
-const LEAST_WEIGHT: f64 = 0.15;
+const LEAST_WEIGHT: f64 = 0.08;
 
 #[derive(Clone, Debug)]
 pub(super) struct Blame {

@@ -20,6 +20,8 @@ const LONE_DAY: f64 = 0.75;
 const RIVAL: f64 = 1.2;
 /// How unequally games feel a shared event, as a share of it: where the peers are too few to show, and the bounds.
 const UNEQUAL: (f64, f64, f64) = (0.2, 0.07, 0.3);
+/// An even sample of this many peers gives their median, and keeps the cost linear in a game's levels.
+const MOST_PEERS: usize = 100;
 
 /// What the peers did across a step, where that is the way that it went.
 #[derive(Default)]
@@ -60,7 +62,8 @@ impl Line<'_> {
     }
 
     fn shared(&self, before: &RangeInclusive<Date>, after: &RangeInclusive<Date>, way: Move) -> Shared {
-        let members = self.scan.groups[self.track.group].iter().map(|index| &self.scan.tracks[*index]);
+        let group = &self.scan.groups[self.track.group];
+        let members = group.iter().step_by(group.len().div_ceil(MOST_PEERS)).map(|index| &self.scan.tracks[*index]);
         let peers = members.filter(|peer| !std::ptr::eq(*peer, self.track));
         let moves = peers.filter_map(|peer| Some((peer, sign(way) * peer.raw_change(before, after)?))).collect_vec();
         let Some(middle) = median(moves.iter().map(|(_, size)| *size)) else { return Shared::default() };

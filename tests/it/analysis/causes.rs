@@ -40,6 +40,16 @@ async fn change_that_names_the_level_beats_one_that_says_nothing() {
 }
 
 #[tokio::test]
+async fn change_of_the_evening_before_is_blamed_and_an_older_one_is_not() {
+    for (ago, is_blamed) in [(4, true), (5, false)] {
+        let mut studio = Studio::new(18);
+        let cause = studio.fault(0, 3, Fault::Level(7, 0.6));
+        studio.log("release", 0, ago, "Version 3.2,,,");
+        only(&studio, Cause { change_id: is_blamed.then(|| "release".into()), ..cause }).await;
+    }
+}
+
+#[tokio::test]
 async fn changes_that_fit_equally_are_suspects_and_none_is_blamed() {
     let mut studio = Studio::new(3);
     let cause = studio.fault(0, 2, Fault::Retention(0.85));
