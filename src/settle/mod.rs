@@ -12,7 +12,7 @@ mod due;
 mod forecaster;
 mod judge;
 mod measure;
-mod names;
+pub mod names;
 mod segments;
 mod series;
 mod snapshots;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 /// The candidate that is `name`, or else the only one that differs from it just in case and separators.
-pub(super) fn find<'a>(name: &str, candidates: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+pub fn find<'a>(name: &str, candidates: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
     let exact = candidates.clone().find(|candidate| *candidate == name);
     exact.or_else(|| candidates.filter(|candidate| letters(candidate).eq(letters(name))).exactly_one().ok())
 }
