@@ -9,11 +9,11 @@ use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget, webc};
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
-use url::{Host, Url};
+use url::Url;
 
 use super::reply::Reply;
 use crate::clock::Clock;
-use crate::config::models::{Model, Protocol, Reasoning};
+use crate::config::models::{Model, Protocol, Reasoning, is_loopback};
 use crate::config::secret;
 use crate::domain::format::clip;
 use crate::error::{Error, Result};
@@ -186,13 +186,4 @@ fn options(model: &Model) -> ChatOptions {
     });
     let options = ChatOptions { reasoning_effort, ..ChatOptions::default() };
     options.with_max_tokens(model.max_output_tokens).with_capture_raw_body(true).with_extra_body(body)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::roster::{Expert, HOST, SCEPTIC};
 use super::rules;
 use super::session::{Decision, Seat, Session, data};
+use super::slate::Slate;
 use super::tools::handing_in::{self, CHALLENGE, Challenge, Objection, PASS, PICK_GAME, Pass, Pick, SUBMIT_BET};
 use super::tools::{Outlook, Submission, Terms};
 use crate::agent::Log;
@@ -14,6 +15,7 @@ use crate::domain::format::clip;
 use crate::domain::{Bet, FindingId, GameId};
 use crate::error::{Error, Kind, Result};
 use crate::ledger::findings::Finding;
+use crate::ledger::proposals::Proposal;
 
 /// A brief holds this many findings; the `findings` tool has the rest.
 const FINDINGS_IN_BRIEF: usize = 12;
@@ -38,7 +40,8 @@ struct Said<'a, T> {
 pub(super) async fn hold(session: &Session) -> Result<Decision> {
     let (catalog, date) = (&session.desk.catalog, session.desk.date);
     let findings = catalog.state().findings_on(date).await?;
-    let own = rules::propose(catalog, date).await?;
+    let slate = Slate::read(catalog.state(), date).await?;
+    let own = slate.by_rule(catalog, date).await?;
     let pick = match triage(session, &findings, !own.is_empty()).await? {
         Ok(pick) => pick,
         Err(pass) => return Ok(Decision::Pass(clip(&pass.reason, 300))),
@@ -65,7 +68,7 @@ pub(super) async fn hold(session: &Session) -> Result<Decision> {
     let objections = all(roles.map(|role| challenge(session, role, &pick.game, &drafts))).await?;
     let material =
         data("drafts", &drafts)? + &data("objections", objections.iter().flatten())? + &data("passes", passes)?;
-    converge(session, &pick.game, material).await
+    converge(session, &pick.game, &slate, material).await
 }
 
 /// Runs them at once, and lets each finish, so that one's failure leaves no other's transcript open.
@@ -139,9 +142,15 @@ async fn challenge<'a>(
     Ok(challenges.into_iter().flat_map(|challenge| challenge.objections).map(|what| Said { by: role, what }).collect())
 }
 
-async fn converge(session: &Session, game: &GameId, material: String) -> Result<Decision> {
+async fn converge(session: &Session, game: &GameId, slate: &Slate, mut material: String) -> Result<Decision> {
+    let room = slate.room();
+    if !slate.0.is_empty() {
+        let heading = format!("already proposed tonight, which leaves room for {room}");
+        material += &data(&heading, slate.0.iter().map(Proposal::bet))?;
+    }
     let author = session.author(HOST).await?;
-    let deliverables = vec![handing_in::submit_draft(&session.desk, &author, Terms::Host), handing_in::pass(None)];
+    let deliverables =
+        vec![handing_in::submit_draft(&session.desk, &author, Terms::Host { room }), handing_in::pass(None)];
     let budget = session.roster.budgets.host;
     let log = session
         .seat(Seat { role: HOST, step: HOST, playbook: HOST, game: Some(game), budget, material, deliverables })

@@ -8,12 +8,14 @@ mod roster;
 pub mod rules;
 mod session;
 mod sitting;
+mod slate;
 pub mod tools;
 
 use serde::Serialize;
 
 use self::roster::Roster;
 use self::session::{Agenda, Decision, Session};
+use self::slate::Slate;
 use crate::agent::{Replayed, Runtime, servers};
 use crate::bets::Admitted;
 use crate::catalog::Catalog;
@@ -43,11 +45,12 @@ pub async fn convene(workspace: &Workspace, state: &State, lease: &Lease, date: 
     if let Some(roster) = Roster::load(workspace)?.filter(|roster| roster.sits(workspace)) {
         return Box::pin(sit(workspace, state, lease, date, Agenda::Night, roster)).await;
     }
-    let admitted = rules::propose(&Catalog::open(workspace, state).await?, date).await?;
+    let slate = Slate::read(state, date).await?;
+    let admitted = slate.by_rule(&Catalog::open(workspace, state).await?, date).await?;
     let mut effects = state.effects();
     admitted.iter().for_each(|bet| bet.enqueue(&mut effects));
     let note = match admitted.len() {
-        0 => "nothing worth changing".into(),
+        0 => slate.nothing().into(),
         count => format!("{}, by rule", counted(count, "proposal")),
     };
     Ok(Convened { effects, failure: None, note })
@@ -104,8 +107,9 @@ struct Outcome {
 /// The bets that stand in `catalog`: the model's, or the analysts' own if it failed.
 async fn conclude(session: &Session, decision: Result<Decision>, catalog: &Catalog) -> Result<Outcome> {
     let (mut admitted, mut notes) = (Vec::new(), Vec::new());
+    let slate = Slate::read(catalog.state(), session.desk.date).await?;
     match decision {
-        Ok(Decision::Pass(reason)) => notes.push(format!("nothing worth changing: {reason}")),
+        Ok(Decision::Pass(reason)) => notes.push(format!("{}: {reason}", slate.nothing())),
         Ok(Decision::Propose { author, bets }) => {
             for bet in bets {
                 match bet.admit(catalog, &author, session.desk.date, &admitted).await {
@@ -120,7 +124,7 @@ async fn conclude(session: &Session, decision: Result<Decision>, catalog: &Catal
         }
         Err(error) if error.kind == Kind::Refused => {
             if session.agenda == Agenda::Night {
-                admitted = rules::propose(catalog, session.desk.date).await?;
+                admitted = slate.by_rule(catalog, session.desk.date).await?;
             }
             return Ok(Outcome { admitted, failure: Some(error.to_string()), notes });
         }

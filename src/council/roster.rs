@@ -52,6 +52,10 @@ impl Roster {
         let mut problems: Vec<_> =
             unknown.map(|role| format!("models.roles.{role} is none of {}", known.join(", "))).collect();
         if roster.sits(workspace) {
+            let playbooks = roster.experts.iter().map(|expert| format!("knowledge/playbooks/{}.md", expert.name));
+            let absent = playbooks.filter(|path| workspace.defaults.read(path).is_err());
+            problems
+                .extend(absent.map(|path| format!("{FILE} names an expert whose playbook, {path}, cannot be read")));
             let silent = roster.members().filter(|role| models.of(role).is_none());
             problems.extend(
                 silent.map(|role| format!("{role} has no model; set models.model, or models.roles.{role}.model")),

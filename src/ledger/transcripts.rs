@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Seq, State, Value, View, args, record};
+use super::{Seq, State, View, args, record};
 use crate::domain::{Date, ProposalId, TaskState, Time, words};
 use crate::error::Result;
 
@@ -160,12 +160,16 @@ pub struct TaskCost {
 impl State {
     /// The latest sitting of `job` for `date`.
     pub async fn sitting(&self, job: &str, date: Date) -> Result<Option<Sitting>> {
-        Ok(self.select("where date = $1 and job = $2 order by number", args![date, job]).await?.pop())
+        Ok(self.sittings(job, date).await?.pop())
+    }
+
+    pub async fn sittings(&self, job: &str, date: Date) -> Result<Vec<Sitting>> {
+        self.select("where date = $1 and job = $2 order by number", args![date, job]).await
     }
 
     /// The conversations of these dates, in the order they began.
     pub async fn transcripts(&self, from: Date, to: Date) -> Result<Vec<Transcript>> {
-        self.select(&format!("{DATED} order by date, started_at, key"), dated(from, to)).await
+        self.select(&format!("{DATED} order by date, started_at, key"), args![from, to]).await
     }
 
     /// The latest date that has a conversation.
@@ -178,7 +182,7 @@ impl State {
     }
 
     pub async fn model_calls(&self, from: Date, to: Date) -> Result<Vec<ModelCall>> {
-        self.select(&format!("{DATED} order by date, seq, key"), dated(from, to)).await
+        self.select(&format!("{DATED} order by date, seq, key"), args![from, to]).await
     }
 
     pub async fn cost_by_task(&self, from: Date, to: Date) -> Result<Vec<TaskCost>> {
@@ -193,8 +197,3 @@ impl State {
 }
 
 const DATED: &str = "where date >= $1 and date <= $2";
-
-/// Dates are compared as text, where a year of more than four digits would sort first.
-fn dated(from: Date, to: Date) -> Vec<Value> {
-    args![from, Date::from_ymd_opt(9999, 12, 31).map_or(to, |last| to.min(last))]
-}

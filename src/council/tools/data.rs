@@ -6,11 +6,15 @@ use serde::{Deserialize, Serialize};
 use super::{Desk, lines};
 use crate::agent::Tool;
 use crate::analysis::{self, Analyst};
-use crate::domain::{Change, Date, Experiment, GameId, add_days};
+use crate::domain::{Change, Date, Experiment, GameId, Source, add_days};
 use crate::error::{Error, Result};
+use crate::ledger::findings::Finding;
 
 const TIMELINE_DAYS: i64 = 60;
 const LARGEST_RESULT: usize = 8 << 20;
+const GLOSSARY: &str = "`prior_players` played the day before, and `retained` are those of them who came back: \
+    retention is retained / prior_players. Of a level's `players`, `cleared` cleared it and `quit` left on failing it. \
+    A null is unknown, not zero. A batch's warnings are in `batch_versions`.\n";
 
 pub(super) fn tools(desk: &Desk) -> Vec<Tool> {
     let tools = [
@@ -21,7 +25,7 @@ pub(super) fn tools(desk: &Desk) -> Vec<Tool> {
             "sql",
             "Run one read-only query (Apache DataFusion SQL) over the views; at most 1,000 rows. The first line of the \
              result names the columns. Ids, levels too, are text. Dividing integers rounds down, so write `a * 1.0 / b`. \
-             `players` is distinct by day: never sum it across days.",
+             `players` is distinct by day: its sum across days can be the denominator of a rate, but is no count of people.",
             sql,
         ),
         desk.tool("timeline", "A game's changes and versions, and its experiments, in order of date.", timeline),
@@ -38,8 +42,20 @@ struct Findings {
     date: Option<Date>,
 }
 
+impl Desk {
+    /// A day can be published without being analysed, so having none on record does not show that it was calm.
+    pub(super) async fn findings(&self, date: Date) -> Result<Vec<Finding>> {
+        let recorded = self.catalog.state().findings_on(date).await?;
+        if recorded.is_empty() {
+            return Ok(analysis::examine(&self.catalog, date, None, None).await?.findings);
+        }
+        Ok(recorded)
+    }
+}
+
 async fn findings(desk: Desk, Findings { game, date }: Findings) -> Result<String> {
-    let findings = desk.catalog.state().findings_on(date.unwrap_or(desk.latest)).await?;
+    desk.require_game(game.as_ref()).await?;
+    let findings = desk.findings(desk.reported_day(date)?).await?;
     lines(findings.iter().filter(|finding| game.as_ref().is_none_or(|game| *game == finding.game)))
 }
 
@@ -55,7 +71,8 @@ struct RunAnalyst {
 }
 
 async fn run_analyst(desk: Desk, RunAnalyst { analyst, game, date }: RunAnalyst) -> Result<String> {
-    lines([analysis::examine(&desk.catalog, date.unwrap_or(desk.latest), analyst, game.as_ref()).await?])
+    desk.require_game(game.as_ref()).await?;
+    lines([analysis::examine(&desk.catalog, desk.reported_day(date)?, analyst, game.as_ref()).await?])
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -70,16 +87,23 @@ async fn describe_views(desk: Desk, DescribeViews { mut views }: DescribeViews) 
     let mut text = String::new();
     if views.is_empty() {
         let names = desk.limited.view_names().into_iter().filter(|name| !name.ends_with("_history"));
-        text = format!("Views: {}\n", itertools::join(names, ", "));
+        text = format!("Views: {}\n", itertools::join(names, ", ")) + GLOSSARY;
         views = ["placements", "games", "levels", "changes", "experiments"].map(String::from).into();
     }
     for view in views {
         let query = format!("select * from {}", crate::catalog::quote_name(&view));
         let plan = desk.limited.plan(&query, &[]).await?;
-        let columns = plan.schema().fields().iter().map(|field| format!("{} {}", field.name(), field.data_type()));
+        let source = Source::TIERS.into_iter().find(|tier| tier.to_string() == view);
+        let columns = plan.schema().fields().iter().map(|field| {
+            let is_absent = source.is_some_and(|source| !desk.catalog.has_column(source, field.name()));
+            format!("{} {}{}", field.name(), field.data_type(), if is_absent { " (not reported)" } else { "" })
+        });
         text += &format!("{view}: {}\n", itertools::join(columns, ", "));
     }
-    Ok(text + &format!("The latest published day is {}.", desk.latest))
+    Ok(text
+        + &desk
+            .reported_day(None)
+            .map_or_else(|none| none.message, |day| format!("The latest published day is {day}.")))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -114,6 +138,7 @@ enum Event {
 }
 
 async fn timeline(desk: Desk, Timeline { game, from }: Timeline) -> Result<String> {
+    desk.require_game(Some(&game)).await?;
     let from = from.unwrap_or(add_days(desk.latest, -TIMELINE_DAYS));
     let changes = desk.catalog.changes().await?.into_iter().filter(|change| change.game == game && change.date >= from);
     let experiments =

@@ -4,9 +4,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::betting::READING;
 use super::{Desk, Outlook, Submission, lines};
 use crate::agent::{Log, Tool};
-use crate::bets;
+use crate::bets::{self, Admitted};
 use crate::domain::{Bet, Evidence, GameId};
 use crate::error::{Error, Kind, Result};
 
@@ -15,24 +16,28 @@ pub const PICK_GAME: &str = "pick_game";
 pub const CHALLENGE: &str = "challenge";
 pub const PASS: &str = "pass";
 
-const MOST_PROPOSALS: usize = 3;
 const MOST_OBJECTIONS: usize = 20;
 const ACCEPTED: &str = "Accepted.";
+const NOT_ACCEPTED: &str = "not accepted";
 
 /// What a seat asks of a bet, beyond the gate.
 #[derive(Clone, PartialEq)]
 pub enum Terms {
     /// One bet, on this game.
     Expert(GameId),
-    Host,
+    /// As many as the night has room for.
+    Host {
+        room: usize,
+    },
     Pitch,
 }
 
 pub fn submit_draft(desk: &Desk, author: &str, terms: Terms) -> Tool {
     let (desk, author) = (desk.clone(), author.to_owned());
-    let about =
-        "Hand in a bet. The gate runs its evidence again and checks it against the boundaries and earlier bets.";
-    Tool::with_log(SUBMIT_BET, about, move |bet, log| submit(desk.clone(), author.clone(), terms.clone(), bet, log))
+    let about = format!(
+        "Hand in a bet. The gate runs its evidence again and checks it against the boundaries and earlier bets. {READING}"
+    );
+    Tool::with_log(SUBMIT_BET, &about, move |bet, log| submit(desk.clone(), author.clone(), terms.clone(), bet, log))
         .read_only()
 }
 
@@ -43,17 +48,23 @@ async fn submit(desk: Desk, author: String, terms: Terms, submission: Submission
     }
     let mut problems = terms.problems(&submission.bet, earlier.len());
     problems.extend(desk.misattribution(&submission).await?);
-    match submission.admit(&desk.catalog, &author, desk.date, &earlier).await {
-        Ok(admitted) => {
-            refuse(problems).and_then(|()| Ok(format!("{ACCEPTED}\n{}", lines([Outlook::of(admitted.proposal())])?)))
+    let admitted = unless(problems, submission.admit(&desk.catalog, &author, desk.date, &earlier).await)?;
+    Ok(format!("{ACCEPTED}\n{}", lines([Outlook::of(admitted.proposal())])?))
+}
+
+/// The gate's answer, or one refusal with both its problems and these.
+pub(super) fn unless(problems: Vec<String>, answer: Result<Admitted>) -> Result<Admitted> {
+    match answer {
+        Err(refusal) if refusal.kind == Kind::Refused && !problems.is_empty() => {
+            Err(Error::refused(NOT_ACCEPTED).details(refusal.details).details(problems))
         }
-        Err(refusal) => Err(refusal.details(problems)),
+        answer => answer.and_then(|admitted| refuse(problems).map(|()| admitted)),
     }
 }
 
 impl Terms {
     fn problems(&self, bet: &Bet, earlier: usize) -> Vec<String> {
-        let most = if *self == Self::Host { MOST_PROPOSALS } else { 1 };
+        let most = if let Self::Host { room } = self { *room } else { 1 };
         let is_pitch = bet.lever.trim().eq_ignore_ascii_case(Bet::NEW_GAME);
         let has_objection = bet.objection.as_ref().is_some_and(|text| !text.trim().is_empty());
         let mut problems = vec![
@@ -66,14 +77,16 @@ impl Terms {
         ];
         problems.push(match self {
             Self::Expert(game) => (bet.game != *game, format!("tonight's game is {game}")),
-            Self::Host | Self::Pitch => (!has_objection, "`objection` must give the strongest objection to it".into()),
+            Self::Host { .. } | Self::Pitch => {
+                (!has_objection, "`objection` must give the strongest objection to it".into())
+            }
         });
         problems.into_iter().filter(|(applies, _)| *applies).map(|(_, problem)| problem).collect()
     }
 }
 
-pub(super) fn refuse(problems: impl IntoIterator<Item = String>) -> Result<()> {
-    let refusal = Error::refused("not accepted").details(problems);
+fn refuse(problems: impl IntoIterator<Item = String>) -> Result<()> {
+    let refusal = Error::refused(NOT_ACCEPTED).details(problems);
     if refusal.details.is_empty() { Ok(()) } else { Err(refusal) }
 }
 
@@ -102,16 +115,10 @@ pub struct Pick {
 }
 
 pub fn pick_game(desk: &Desk) -> Tool {
-    #[derive(Deserialize)]
-    struct Row {
-        game: GameId,
-    }
     let check = |desk: Desk, Pick { game, .. }| async move {
-        let sql = "select game from games where date = $date union select game from levels where date = $date \
-                   union select game from placements where date = $date order by game";
-        let rows: Vec<Row> = desk.catalog.rows(sql, &[("date", desk.latest.into())]).await?;
+        let mut open = desk.games_since(desk.latest).await?;
         let frozen = &desk.catalog.workspace().config.boundaries.frozen_games;
-        let open: Vec<GameId> = rows.into_iter().map(|row| row.game).filter(|game| !frozen.contains(game)).collect();
+        open.retain(|game| !frozen.contains(game));
         refuse(
             (!open.contains(&game)).then(|| format!("the games open to change are: {}", itertools::join(&open, ", "))),
         )?;

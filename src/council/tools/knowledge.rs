@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Desk, lines};
 use crate::agent::Tool;
 use crate::domain::{AuthorKind, GameId, Layer, MemoryId};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{self, Author, Context, ContextRequest, Query, Suggestion};
 
 const HITS: usize = 8;
@@ -79,7 +79,12 @@ struct Playbook {
 }
 
 async fn playbook(desk: Desk, Playbook { task, game }: Playbook) -> Result<String> {
-    Ok(desk.context(&task, game.as_ref(), ASSISTANT_TOKENS).await?.text)
+    desk.require_game(game.as_ref()).await?;
+    let context = desk.context(&task, game.as_ref(), ASSISTANT_TOKENS).await?;
+    if context.loaded.iter().all(|page| page.layer != Layer::Playbook) {
+        return Err(Error::refused(format!("there is no playbook for {task:?}")).hint("begin with \"triage\""));
+    }
+    Ok(context.text)
 }
 
 async fn suggest(desk: Desk, suggestion: Suggestion, name: String) -> Result<String> {

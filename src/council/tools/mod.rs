@@ -6,6 +6,7 @@ mod betting;
 mod data;
 pub(super) mod handing_in;
 mod knowledge;
+mod scope;
 mod source;
 
 use std::time::Duration;

@@ -250,19 +250,46 @@ async fn host_must_pick_a_real_game_and_may_then_propose_nothing() {
 }
 
 #[tokio::test]
-async fn host_gets_three_bets_and_each_needs_its_objection() {
+async fn host_gets_three_bets_a_night_and_each_needs_its_objection() {
     let on = |game: &str, level: u32| {
         let query =
             format!("select players from levels where game = '{game}' and level = '{level}' and date = '{NIGHT}'");
         let evidence = json!([{"claim": "Players", "query": query, "value": 1000}]);
         submit(json!({"game": game, "target": format!("level {level}"), "evidence": evidence}))
     };
-    let answers =
-        vec![submit(json!({"objection": null})), on("zuma", 3), on("tiles", 4), on("darts", 5), on("zuma", 1)];
-    let held = Held::erring("openai-responses", "host", answers).await;
+    let answers = [
+        submit(json!({"objection": null})),
+        on("zuma", 3),
+        on("tiles", 4),
+        on("darts", 5),
+        on("zuma", 1),
+        say("Done."),
+    ];
+    let again = [on("tiles", 2), call("pass", json!({"reason": "No room."}))];
+    let server = ModelServer::start(move |request| match seat(request) {
+        "host" if request.brief().contains("leaves room for 0") => again[request.results.len()].clone(),
+        "host" => answers[request.results.len()].clone(),
+        "expert: levels" => on("zuma", 2),
+        _ => good(request),
+    });
+    let held = Held::with("openai-responses", "", "Fewer moves", server).await;
     let results = &held.asked("host")[5].results;
     assert!(results[0].contains("strongest objection") && results[4].contains("the limit is 3"), "{results:?}");
     assert_eq!(held.proposals.len(), 3);
+
+    let second = convene(&held.workspace, "2").await;
+    assert!(held.asked("host").pop().unwrap().results[0].contains("the limit is 0"));
+    assert!(second.note.unwrap().starts_with("nothing to add"));
+    assert_eq!(held.site.sql("select id from proposals").len(), 3);
+}
+
+#[tokio::test]
+async fn second_failure_adds_no_second_remedy() {
+    let down = ModelServer::start(|_| Answer::Status(401, None, "no".into()));
+    let held = Held::with("openai-chat", "", "Fewer moves", down).await;
+    held.assert_analysts_stand_in("401").await;
+    assert_eq!(convene(&held.workspace, "2").await.state, TaskState::Failed);
+    assert_eq!(held.site.sql("select id from proposals").len(), held.proposals.len());
 }
 
 #[tokio::test]

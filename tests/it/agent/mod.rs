@@ -8,4 +8,5 @@ mod peers;
 mod portfolio;
 mod runtime;
 pub mod server;
+mod tools;
 mod window;

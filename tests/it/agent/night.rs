@@ -112,3 +112,12 @@ fn misspelt_role_is_named() {
     let site = with_inbox(&(server.config("anthropic") + "[models.roles.skeptic]\nmodel = \"other\""));
     site.run(&["nightly"]).exits(1).says("models.roles.skeptic is none of");
 }
+
+#[test]
+fn expert_without_a_playbook_is_named() {
+    let server = ModelServer::start(good);
+    let site = with_inbox(&server.config("anthropic"));
+    let roster = include_str!("../../../jobs/council.toml");
+    site.write("jobs/council.toml", format!("{roster}\n[[experts]]\nname = \"social\"\nremit = \"guilds\""));
+    site.run(&["nightly"]).exits(1).says("knowledge/playbooks/social.md");
+}

@@ -56,12 +56,17 @@ pub fn with_inbox(config: &str) -> Site {
     site
 }
 
-/// A workspace with the night published and its findings made, ready for the council.
-pub async fn analysed(config: &str, change_summary: &str) -> (Site, Workspace) {
+pub async fn published(config: &str, change_summary: &str) -> (Site, Workspace) {
     let site = Site::with_config(config);
     let workspace = site.open().await;
     let reports = reports(change_summary);
     publish(&workspace, NIGHT, &reports.each_ref().map(|(source, csv)| (*source, csv.as_str()))).await;
+    (site, workspace)
+}
+
+/// A workspace with the night published and its findings made, ready for the council.
+pub async fn analysed(config: &str, change_summary: &str) -> (Site, Workspace) {
+    let (site, workspace) = published(config, change_summary).await;
     let catalog = Catalog::open(&workspace, &workspace.ledger.state().await.unwrap()).await.unwrap();
     workspace.ledger.commit("find", reckon::analysis::find(&catalog, date(NIGHT)).await.unwrap()).await.unwrap();
     (site, workspace)
