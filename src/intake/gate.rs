@@ -104,7 +104,8 @@ pub(super) async fn examine(workspace: &Workspace, state: &State, offer: &Offer)
     let Contents { tables, units, files, problems, warnings } =
         Box::pin(read::contents(workspace, &offer.inbox)).await?;
     let damaged: BTreeSet<_> = problems.iter().filter_map(|problem| problem.source).collect();
-    let offered = Offered { date, tables, files, damaged, has_units: units.is_some() };
+    let open_ended = offer.inbox.open_ended.clone();
+    let offered = Offered { date, tables, files, damaged, open_ended, has_units: units.is_some() };
     let mut faults: Vec<_> = problems.into_iter().map(|problem| Fault::of(Nature::Broken, problem)).collect();
     faults.extend(warnings.into_iter().map(|problem| Fault::of(Nature::Warning, problem)));
 

@@ -25,6 +25,8 @@ pub(super) struct Offered {
     pub files: Vec<FileRead>,
     /// Sources with something that could not be read, so that what they seem to lack may be there.
     pub damaged: BTreeSet<Source>,
+    /// The text files whose last line has no line end.
+    pub open_ended: BTreeSet<String>,
     pub has_units: bool,
 }
 

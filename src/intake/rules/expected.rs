@@ -12,6 +12,7 @@ const PRESENCE: &str = "game";
 pub(super) fn sources_and_games(config: &Config, offered: &Offered, tier: &History, tiers: &[History]) -> Vec<Fault> {
     let History { source, date, .. } = *tier;
     let absent = tier.games.iter().filter(|(id, game)| !game.reports_on(date) && config.is_open(id, date));
+    let absent = absent.filter(|(id, _)| !is_idle(tiers, id));
     let absent: Vec<_> = absent.filter_map(|(id, game)| Some((id, last_expected(tier, tiers, id, game)?))).collect();
     let excusing =
         |fault: Fault| absent.iter().fold(fault.in_source(source), |all, (id, _)| all.resetting(date, id, PRESENCE));
@@ -49,6 +50,12 @@ pub(super) fn sources_and_games(config: &Config, offered: &Offered, tier: &Histo
         fault.in_source(source).in_game(id.clone()).resetting(date, id, PRESENCE)
     };
     missing.into_iter().map(fault).chain(arrivals_and_departures(config, tier)).collect()
+}
+
+/// A game that `games` shows with no players has no placement or level to report.
+fn is_idle(tiers: &[History], id: &GameId) -> bool {
+    let games = tiers.iter().filter(|tier| tier.source == Source::Games);
+    games.flat_map(History::tonight).any(|(game, _, day)| game == id && day.total(PLAYERS) == Some(0.0))
 }
 
 /// The game's last day, if that makes it expected. Imported history may hold games that have closed,

@@ -1,6 +1,7 @@
 //! The rules. Each finds faults, and none decides what follows from them.
 
 mod copied;
+mod cut_cell;
 mod cut_off;
 mod expected;
 mod history;
@@ -43,6 +44,7 @@ pub(super) async fn against_history(current: &Catalog, offered: &Offered) -> Res
         faults.extend(scale::zeros_and_units(config, tier));
         if !offered.damaged.contains(&tier.source) {
             faults.extend(cut_off::cut_off(config, tier, &tiers));
+            faults.extend(cut_cell::cut_cell(offered, tier));
         }
     }
     Ok(faults)

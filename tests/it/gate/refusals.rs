@@ -1,6 +1,6 @@
 //! A sound day, broken in every way that the gate refuses.
 
-use super::files::{Files, Gate, day, rules};
+use super::files::{Files, Gate, day, judge, rules};
 
 const EXPERIMENTS: &str = "experiment,game,start_date,end_date,control,primary_metric,split,move
     e1,zuma,2026-02-20,2026-03-05,a,retention,a:50|b:50,up";
@@ -163,6 +163,22 @@ async fn a_small_games_smooth_revenue_may_not_turn_to_cents_or_to_zero() {
     gate.passes(-1, small(-14..=-1)).await;
     for (factor, rule) in [(100.0, "unit_change"), (0.0, "all_zeros")] {
         assert_eq!(rules(&gate.refuses(0, small(0..=0).scale("games", "bubble", "revenue", factor)).await), [rule]);
+    }
+}
+
+#[tokio::test]
+async fn a_file_cut_inside_its_last_cell_is_refused_and_one_that_only_lacks_its_line_end_is_not() {
+    let (gate, files) = (Gate::with_history("").await, Files::sound(0..=0));
+    for (source, lost, expected) in [
+        ("levels", 2, &["cut_off"][..]),
+        ("levels", 3, &["cut_off"]),
+        ("placements", 2, &["cut_off", "impossible_row"]),
+        ("levels", 1, &[]),
+    ] {
+        files.write(&gate.site, 0);
+        let csv = files.csv(source);
+        gate.site.write(&format!("inbox/{}/{source}.csv", day(0)), &csv[..csv.len() - lost]);
+        assert_eq!(rules(&judge(&gate.workspace, day(0)).await.unwrap().problems), expected, "{source} {lost}");
     }
 }
 

@@ -55,6 +55,18 @@ async fn one_games_unknown_column_is_published_with_a_warning() {
 }
 
 #[tokio::test]
+async fn a_tiny_game_with_no_players_needs_no_levels() {
+    let gate = Gate::new("").await;
+    let files = |offset, players| {
+        let date = day(offset);
+        games(&format!("date,game,players\n{date},tiny,{players}\n{date},zuma,{}", 900 + offset))
+            .with("levels", &format!("date,game,level,players\n{date},tiny,1,2\n{date},zuma,1,{}", 300 + offset))
+    };
+    gate.passes(0, files(0, 3)).await;
+    gate.passes(1, files(1, 0).drop_rows("levels", "tiny")).await;
+}
+
+#[tokio::test]
 async fn a_closed_game_is_not_expected() {
     let gate = Gate::with_history("games.zuma.closed = 2026-03-01").await;
     gate.refuses(0, Files::sound(0..=0).drop_game("zuma")).await;

@@ -62,6 +62,20 @@ async fn retracted_files_do_not_come_back_by_themselves() {
 }
 
 #[tokio::test]
+async fn a_corrected_mapping_applies_to_published_files_only_when_a_person_asks_for_their_date() {
+    let gate = Gate::new("sources.games.columns.players = 'installs'").await;
+    gate.passes(0, Files::default().with("games", "date,game,installs,actives\n2026-03-01,zuma,70,900")).await;
+    gate.site.write("reckon.toml", "sources.games.columns.players = 'actives'");
+    gate.site.run(&["patrol"]).ok();
+    assert_eq!(gate.value("select players from games").await, 70);
+    for _ in 0..2 {
+        gate.site.run(&["nightly"]).ok();
+        assert_eq!(gate.value("select players from games").await, 900);
+        assert_eq!(gate.value("select version from batches").await, 2);
+    }
+}
+
+#[tokio::test]
 async fn as_of_hides_later_batches_corrections_and_retractions() {
     let gate = Gate::new("time_zone = 'Asia/Shanghai'").await;
     let at = |time: &str| gate.workspace.clock.set(time.parse().unwrap());
