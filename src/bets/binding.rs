@@ -9,6 +9,7 @@ use crate::domain::{BetState, Date, Experiment, ExperimentId, ProposalId, Source
 use crate::error::{Error, Result};
 use crate::ledger::State;
 use crate::ledger::proposals::Proposal;
+use crate::settle::names;
 use crate::workspace::Workspace;
 
 /// Binds an approved bet to an experiment whose row does not name it, or names the arm of one already bound.
@@ -36,18 +37,22 @@ pub async fn bind(
         let reported = reported_arms(&catalog, &row).await?;
         let planned =
             row.split.iter().filter_map(|split| Experiment::parse_split(split).ok()).flatten().map(|(arm, _)| arm);
-        let arms: Vec<_> = planned.chain(reported.iter().cloned()).filter(|arm| *arm != row.control).unique().collect();
-        let chosen = variant.map(String::from).or(proposal.variant.clone());
+        let planned = planned.map(|arm| spelled(&arm, &reported));
+        let mut arms: Vec<_> = planned.chain(reported.iter().cloned()).unique().collect();
+        let control = spelled(&row.control, &arms);
+        let named = proposal.variant.as_deref().map(|arm| spelled(arm, &arms));
+        let chosen = variant.map(|arm| spelled(arm, &arms)).or(named.clone());
+        arms.retain(|arm| *arm != control);
         match &chosen {
             None if arms.len() > 1 => {
                 return Err(refuse(format!("it has the arms {}", arms.join(", "))).hint("name one with --variant"));
             }
-            Some(arm) if *arm == row.control || !(arms.is_empty() || arms.contains(arm)) => {
+            Some(arm) if *arm == control || !(arms.is_empty() || arms.contains(arm)) => {
                 return Err(refuse(format!("{arm:?} is not one of its variants")));
             }
             _ => {}
         }
-        let picked_late = chosen != proposal.variant && arms.len() > 1 && !reported.is_empty();
+        let picked_late = chosen != named && arms.len() > 1 && !reported.is_empty();
         proposal.variant = chosen;
         proposal.no_credit =
             picked_late.then(|| "its arm was chosen after results were published".into()).or(proposal.no_credit);
@@ -55,6 +60,11 @@ pub async fn bind(
         verdict::follow(&catalog, bound, workspace.today()).await
     })
     .await
+}
+
+/// An arm's name as `arms` spell it, if it is one of them.
+fn spelled(arm: &str, arms: &[String]) -> String {
+    names::find(arm, arms.iter().map(String::as_str)).unwrap_or(arm).into()
 }
 
 /// The bet's own experiment: the one it is bound to, or else the first that names it.

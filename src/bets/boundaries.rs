@@ -11,6 +11,7 @@ use crate::catalog::Catalog;
 use crate::config::{Config, Day};
 use crate::domain::{Bet, Change, Date, Experiment, GameId, ParameterChange, Source, add_days, format};
 use crate::error::Result;
+use crate::ledger::proposals::Proposal;
 use crate::metrics::Definition;
 
 /// A game that has reported nothing for this long is known only if the settings or the logs name it.
@@ -86,28 +87,47 @@ impl Portfolio {
         Ok(self.experiments.iter().filter(|row| row.game == *game && row.end_date > latest && has_begun(row)).collect())
     }
 
-    /// How the bet would clash with the game's `running` experiments.
+    /// How the bet would crowd or clash with the game's `running` experiments.
     pub async fn clashes(&self, catalog: &Catalog, bet: &Bet, running: &[&Experiment]) -> Result<Vec<String>> {
-        let mut problems = Vec::from_iter(crowded(&catalog.workspace().config, &bet.game, running));
-        for row in running {
-            let logged = self.changes.iter().filter(|change| change.experiment.as_ref() == Some(&row.experiment));
-            let mut targets: Vec<_> =
-                logged.clone().filter_map(|change| Some(format!("level {}", change.level.as_ref()?))).collect();
-            targets.extend(catalog.state().bet_bound_to(&row.experiment).await?.map(|bound| bound.target));
-            let mut levers = row.lever.iter().chain(logged.filter_map(|change| change.lever.as_ref()));
-            let same_lever = levers.any(|lever| gist(lever) == gist(&bet.lever));
-            let on_target = targets.iter().any(|target| same_target(target, &bet.target));
-            let on_level = on_target && !Bet::levels(&bet.target).is_empty();
-            if on_level || (same_lever && (on_target || targets.is_empty())) {
-                let subject = if on_target { &bet.target } else { &bet.lever };
-                problems.push(format!(
-                    "it clashes with the experiment {}, which is testing {subject} in {} until {}",
-                    row.experiment, row.game, row.end_date
-                ));
-            }
-        }
+        let names = running.iter().map(|row| &*row.experiment).collect_vec();
+        let mut problems = Vec::from_iter(crowded(&catalog.workspace().config, &bet.game, &names));
+        problems.extend(clashes(catalog, &self.changes, bet, running).await?);
         Ok(problems)
     }
+}
+
+async fn clashes(catalog: &Catalog, log: &[Change], bet: &Bet, running: &[&Experiment]) -> Result<Vec<String>> {
+    let mut problems = Vec::new();
+    for row in running {
+        let logged = log.iter().filter(|change| change.experiment.as_ref() == Some(&row.experiment));
+        let mut targets: Vec<_> =
+            logged.clone().filter_map(|change| Some(format!("level {}", change.level.as_ref()?))).collect();
+        targets.extend(catalog.state().bet_bound_to(&row.experiment).await?.map(|bound| bound.target));
+        let levers = row.lever.iter().chain(logged.filter_map(|change| change.lever.as_ref()));
+        if let Some(subject) = shared_subject(bet, levers, &targets) {
+            problems.push(format!(
+                "it clashes with the experiment {}, which is testing {subject} in {} until {}",
+                row.experiment, row.game, row.end_date
+            ));
+        }
+    }
+    Ok(problems)
+}
+
+/// The level or lever on which a bet would disturb a test of these levers and targets, if it would.
+fn shared_subject<'a, 'b>(
+    bet: &'a Bet,
+    levers: impl IntoIterator<Item = &'b String>,
+    targets: &[String],
+) -> Option<&'a str> {
+    let same_lever = levers.into_iter().any(|lever| gist(lever) == gist(&bet.lever));
+    let on_target = targets.iter().any(|target| same_target(target, &bet.target));
+    let on_level = on_target && !Bet::levels(&bet.target).is_empty();
+    (on_level || (same_lever && (on_target || targets.is_empty()))).then_some(if on_target {
+        &bet.target
+    } else {
+        &bet.lever
+    })
 }
 
 /// Whether a move only takes back one that the change log records. The game has been there, so no size is too large.
@@ -120,8 +140,28 @@ pub fn undoes(log: &[Change], game: &GameId, change: &ParameterChange) -> bool {
 /// Why no experiment may start in a game on `start`, if none may.
 pub async fn obstacle(catalog: &Catalog, game: &GameId, start: Date) -> Result<Option<String>> {
     let (config, experiments) = (&catalog.workspace().config, catalog.experiments().await?);
-    let running: Vec<_> = experiments.iter().filter(|row| row.game == *game && row.end_date >= start).collect();
-    Ok(frozen(config, game, start).or_else(|| crowded(config, game, &running)))
+    let running = experiments.iter().filter(|row| row.game == *game && row.end_date >= start);
+    Ok(frozen(config, game, start)
+        .or_else(|| crowded(config, game, &running.map(|row| &*row.experiment).collect_vec())))
+}
+
+/// Why this bet's experiment may not start on `start`, if it may not. The gate saw only what ran when the
+/// bet was placed. `ahead` are the bets that will start before it, and have no experiment yet.
+pub async fn holdup(catalog: &Catalog, proposal: &Proposal, start: Date, ahead: &[Proposal]) -> Result<Option<String>> {
+    let (config, experiments, bet) = (&catalog.workspace().config, catalog.experiments().await?, proposal.bet());
+    let (end, id) = (add_days(start, i64::from(bet.days) - 1), &proposal.id);
+    let overlaps = |row: &&Experiment| row.game == bet.game && row.end_date >= start && row.start_date <= end;
+    let running = experiments.iter().filter(overlaps).filter(|row| row.proposal.as_ref() != Some(id)).collect_vec();
+    let has_row = |other: &Proposal| experiments.iter().any(|row| row.proposal.as_ref() == Some(&other.id));
+    let ahead = ahead.iter().filter(|other| other.game == bet.game && other.id != *id && !has_row(other)).collect_vec();
+
+    let names = running.iter().map(|row| &*row.experiment).chain(ahead.iter().map(|other| &*other.id)).collect_vec();
+    let rival = ahead.iter().find_map(|other| {
+        let subject = shared_subject(&bet, [&other.lever], std::slice::from_ref(&other.target))?;
+        Some(format!("it clashes with {}, which is about to test {subject}", other.id))
+    });
+    let clash = clashes(catalog, &catalog.changes().await?, &bet, &running).await?.into_iter().next();
+    Ok(frozen(config, &bet.game, start).or_else(|| crowded(config, &bet.game, &names)).or(clash).or(rival))
 }
 
 pub(super) fn frozen_game(config: &Config, game: &GameId) -> Option<String> {
@@ -136,9 +176,9 @@ fn frozen(config: &Config, game: &GameId, start: Date) -> Option<String> {
     })
 }
 
-fn crowded(config: &Config, game: &GameId, running: &[&Experiment]) -> Option<String> {
-    (running.len() >= config.boundaries.experiments_per_game).then(|| {
-        let names = running.iter().map(|row| &row.experiment).join(", ");
-        format!("{game} is running as many experiments as boundaries.experiments_per_game allows: {names}")
+fn crowded(config: &Config, game: &GameId, experiments: &[&str]) -> Option<String> {
+    (experiments.len() >= config.boundaries.experiments_per_game).then(|| {
+        let names = format::clip(&experiments.join(", "), 300);
+        format!("{game} has as many experiments as boundaries.experiments_per_game allows: {names}")
     })
 }

@@ -17,7 +17,7 @@ mod track;
 mod verdict;
 
 pub use self::binding::{attach, bind, mismatch};
-pub use self::boundaries::{obstacle, undoes};
+pub use self::boundaries::{holdup, obstacle, undoes};
 pub use self::dossier::{Dossier, dossier};
 pub use self::draft::Draft;
 pub use self::gate::{Admitted, Origin, admit, check_evidence, place};

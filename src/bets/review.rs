@@ -30,7 +30,7 @@ pub async fn approve_seen(
     note: Option<&str>,
     seen: Option<usize>,
 ) -> Result<Proposal> {
-    decide(workspace, id, by, note, "approve", |state, proposal| async move {
+    decide(workspace, id, by, note, "approve", |state, mut proposal| async move {
         require(&proposal, &UNDECIDED, "approved")?;
         if let Some(last) = proposal.reviews.last().filter(|_| seen.is_some_and(|seen| seen != proposal.reviews.len()))
         {
@@ -40,6 +40,10 @@ pub async fn approve_seen(
         if let Some(frozen) = boundaries::frozen_game(config, &proposal.game) {
             return Err(Error::refused(format!("{id} cannot be approved: {frozen}")));
         }
+        // Approval freezes a prediction and starts nothing, so a bet may be approved to wait its turn.
+        let ahead = state.latest_proposals(&[BetState::Approved], Some(&proposal.game), u32::MAX).await?;
+        let holdup = boundaries::holdup(&Catalog::open(workspace, &state).await?, &proposal, today, &ahead).await?;
+        proposal.flags.extend(holdup.map(|why| format!("When approved on {today}, it had to wait its turn: {why}.")));
         Ok(Proposal {
             state: BetState::Approved,
             approved_on: Some(today),

@@ -8,6 +8,7 @@ use crate::domain::{BetState, Date, Outcome, Verdict, digest, format};
 use crate::error::Result;
 use crate::ledger::proposals::Proposal;
 use crate::ledger::settlements::Settlement;
+use crate::settle::names;
 use crate::stats::Interval;
 
 /// A digest of the settings that decide what a metric's result will be.
@@ -37,6 +38,9 @@ pub(super) async fn follow(catalog: &Catalog, proposal: Proposal, night: Date) -
         return Ok(bet);
     }
 
+    // The bet takes the reports' spelling of its arm, since lessons and the scorecard join on it.
+    let arms = rows.iter().map(|row| row.variant.as_str()).unique();
+    bet.variant = bet.variant.map(|arm| names::find(&arm, arms).unwrap_or(&arm).into());
     // A restatement is judged under the method that its first verdict was.
     let method = method(&catalog.workspace().config, &bet.metric);
     if proposal.verdict.is_none() && bet.method.as_ref().is_some_and(|frozen| *frozen != method) {

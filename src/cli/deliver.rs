@@ -6,8 +6,9 @@ use super::output::{self, maybe};
 use super::review::labelled;
 use super::{Actor, Invocation};
 use crate::agent::Fence;
+use crate::catalog::Catalog;
 use crate::deliver::stage::Stage;
-use crate::deliver::{self, Bench, Evidence, shell};
+use crate::deliver::{self, Bench, Evidence, Queued, shell};
 use crate::domain::format::clip;
 use crate::domain::{Bet, ProposalId};
 use crate::error::{Error, Result};
@@ -75,7 +76,8 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<()> {
         }
         Action::Play { game } => play(&game, invocation).await,
         Action::List { limit } => {
-            list(&workspace.await?.ledger.state().await?.latest_deliveries(limit).await?, invocation)
+            let workspace = workspace.await?;
+            list(&workspace, &workspace.ledger.state().await?.latest_deliveries(limit).await?, invocation).await
         }
         Action::Show { id } => show(&workspace.await?, &id, invocation).await.map(drop),
         Action::Run => run_all(&workspace.await?, invocation).await,
@@ -105,7 +107,7 @@ async fn run_all(workspace: &Workspace, invocation: &Invocation) -> Result<()> {
     let mut ids: Vec<_> = before.open_deliveries().await?.into_iter().map(|delivery| delivery.id.0).collect();
     ids.extend(before.undelivered_bets().await?.into_iter().map(|bet| bet.id.0));
     let deliveries = workspace.ledger.state().await?.get_many(&ids).await?;
-    list(&deliveries, invocation)?;
+    list(workspace, &deliveries, invocation).await?;
     deliveries.iter().try_for_each(unless_failed)
 }
 
@@ -124,17 +126,23 @@ fn unless_failed(delivery: &Delivery) -> Result<()> {
     Err(refusal.hint(format!("nothing was emitted; `reckon deliver retry {}` starts over", delivery.id)))
 }
 
-fn list(deliveries: &[Delivery], invocation: &Invocation) -> Result<()> {
+async fn list(workspace: &Workspace, deliveries: &[Delivery], invocation: &Invocation) -> Result<()> {
+    let queue = deliver::queue(&Catalog::open(workspace, &workspace.ledger.state().await?).await?).await?;
     invocation.print(&deliveries, || {
-        if deliveries.is_empty() {
-            return "No deliveries. An approved bet gets one if its game has [games.<name>.delivery], or delivery.webhook_env is set.".into();
+        if deliveries.is_empty() && queue.is_empty() {
+            return "No delivery to show. An approved bet gets one if its game has [games.<name>.delivery], or delivery.webhook_env is set.".into();
         }
         let row = |delivery: &Delivery| {
             let Delivery { id, date, game, route, state, note, summary, .. } = delivery;
             let about = maybe(note.as_ref().or(summary.as_ref()), |text| clip(text, 70));
             vec![id.to_string(), date.to_string(), game.to_string(), route.to_string(), state.to_string(), about]
         };
-        output::table(&["id", "date", "game", "route", "state", "note"], deliveries.iter().map(row))
+        let table = (!deliveries.is_empty())
+            .then(|| output::table(&["id", "date", "game", "route", "state", "note"], deliveries.iter().map(row)));
+        let waiting = queue.iter().map(|Queued { bet, holdup, .. }| {
+            format!("{} has no job yet: {}", bet.id, holdup.as_deref().unwrap_or("`reckon deliver run` opens it"))
+        });
+        itertools::join(table.into_iter().chain(waiting), "\n")
     })
 }
 

@@ -40,6 +40,8 @@ struct Job<'a> {
 pub struct Callback {
     version: u32,
     id: ProposalId,
+    /// The run of the job that this answers.
+    run: Option<u32>,
     status: Status,
     note: Option<String>,
     experiment: Option<ExperimentId>,
@@ -136,8 +138,10 @@ impl Callback {
         let mut delivery = sent.ok_or_else(|| Error::refused(format!("no job was sent for {id}")))?;
         let is_out = delivery.state == DeliveryState::Sent;
         let is_repeat = delivery.callback == fingerprint;
+        // An earlier run's failure says nothing of this one, but what it delivered is in the game.
+        let is_stale = self.run.is_some_and(|run| run < delivery.run) && self.status != Status::Delivered;
         // Callbacks can overtake each other, so `working` after an ending is no contradiction.
-        if !is_out && (is_repeat || self.status == Status::Working) {
+        if is_stale || (!is_out && (is_repeat || self.status == Status::Working)) {
             return Ok((effects, delivery));
         }
         let bet = bets::find(&state, id).await?;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::steps::obstacle;
+use super::steps::holdup;
 use super::{Bench, JOB, contract, task_name};
 use crate::bets;
 use crate::catalog::Catalog;
@@ -39,16 +39,43 @@ pub async fn evidence(state: &State, id: &ProposalId) -> Result<Evidence> {
     })
 }
 
+/// An approved bet that has somewhere to go, and no job yet.
+pub struct Queued {
+    pub bet: Proposal,
+    /// Why its job cannot be opened now, if it cannot.
+    pub holdup: Option<String>,
+    delivery: Delivery,
+}
+
+/// The earliest approved first.
+pub async fn queue(catalog: &Catalog) -> Result<Vec<Queued>> {
+    let (mut ahead, mut queue) = (sent_bets(catalog.state()).await?, Vec::new());
+    for bet in catalog.state().undelivered_bets().await? {
+        let Some(delivery) = begin(catalog.workspace(), &bet, 1) else { continue };
+        let holdup = holdup(catalog, &bet, &ahead).await?;
+        if holdup.is_none() && delivery.state == DeliveryState::Sent {
+            ahead.push(bet.clone());
+        }
+        queue.push(Queued { bet, holdup, delivery });
+    }
+    Ok(queue)
+}
+
+/// A job that was sent cannot be held back as the runner's can, so it takes its place in the game at once.
+async fn sent_bets(state: &State) -> Result<Vec<Proposal>> {
+    let open = state.open_deliveries().await?;
+    let ids: Vec<_> = open.iter().filter(|job| job.state == DeliveryState::Sent).map(|job| &*job.id).collect();
+    let bets = state.get_many::<Proposal>(&ids).await?;
+    Ok(bets.into_iter().filter(|bet| bet.state == BetState::Approved).collect())
+}
+
 /// Opens a job for each approved bet that has somewhere to go, closes those whose bet has moved on,
 /// speaks up about a silent system, and removes the worktrees of those that have ended.
 pub async fn watch(workspace: &Workspace) -> Result<()> {
     let review = |state: State| async move {
         let (catalog, mut effects) = (Catalog::open(workspace, &state).await?, state.effects());
-        for bet in state.undelivered_bets().await? {
-            let Some(delivery) = begin(workspace, &bet, 1) else { continue };
-            if obstacle(&catalog, &delivery).await?.is_none() {
-                open(workspace, &delivery, &bet, &mut effects)?;
-            }
+        for Queued { bet, delivery, .. } in queue(&catalog).await?.iter().filter(|next| next.holdup.is_none()) {
+            open(workspace, delivery, bet, &mut effects)?;
         }
         for delivery in state.open_deliveries().await? {
             let bet = bets::find(&state, &delivery.id).await?;
@@ -155,6 +182,11 @@ pub async fn reject(workspace: &Workspace, id: &ProposalId, by: &str, reason: Op
 
 /// Starts over from the game as it now is, with fresh ceilings. A coder is told why the last run was rejected.
 pub async fn retry(workspace: &Workspace, id: &ProposalId) -> Result<Delivery> {
+    let state = workspace.ledger.state().await?;
+    let (catalog, ahead) = (Catalog::open(workspace, &state).await?, sent_bets(&state).await?);
+    if let Some(why) = holdup(&catalog, &bets::find(&state, id).await?, &ahead).await? {
+        return Err(Error::refused(format!("the change for {id} cannot be retried yet: {why}")));
+    }
     let ended = [DeliveryState::Failed, DeliveryState::Rejected, DeliveryState::Sent, DeliveryState::Closed];
     decide(workspace, id, "retried", &ended, |old, bet, effects| {
         let fresh = begin(workspace, bet, old.run + 1);

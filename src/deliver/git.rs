@@ -37,8 +37,9 @@ impl Git {
             command.envs(identity.map(|(part, value): (_, String)| (format!("GIT_{role}_{part}"), value)));
         }
         command.arg("-C").arg(&self.folder).args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
         let output =
-            command.stdin(Stdio::null()).kill_on_drop(true).output().await.context(|| "git could not be run")?;
+            output.context(|| "git could not be run").map_err(|error| error.hint("delivery needs `git` on PATH"))?;
         if !output.status.success() {
             let (action, said) = (arguments.first().unwrap_or(&""), String::from_utf8_lossy(&output.stderr));
             return Err(Error::failed(format!("git {action} failed in {}: {}", self.folder.display(), said.trim())));

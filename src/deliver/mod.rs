@@ -22,6 +22,6 @@ mod validate;
 
 pub use self::bench::Bench;
 pub use self::coder::Changeable;
-pub use self::decide::{Evidence, accept, evidence, reject, retry, watch};
+pub use self::decide::{Evidence, Queued, accept, evidence, queue, reject, retry, watch};
 pub use self::git::Git;
 pub use self::steps::{JOB, hindrance, step, task_name};

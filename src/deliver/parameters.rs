@@ -109,6 +109,16 @@ impl Parameters {
                 })?;
                 let lever = lever.clone()?;
                 let number = find(level, &lever.parameter)?;
+                let rival = numbers
+                    .iter()
+                    .filter(|other| other.level() == level)
+                    .find(|other| is_mentioned(other, &bet.change));
+                if let Some(rival) = rival.filter(|_| !is_mentioned(&number, &bet.change)) {
+                    let (named, own) = (rival.name(), number.name());
+                    return Err(Error::refused(format!(
+                        "the bet speaks of {named}, but its lever moves {own}; write it as `{named}: old -> new`"
+                    )));
+                }
                 let size = number.value.abs() * share;
                 // A whole number moves by at least one, and otherwise by no more than was asked.
                 let size = if number.is_whole { (size + 1e-9).floor().max(1.0) } else { size };
@@ -137,6 +147,14 @@ impl Parameters {
         }
         Ok(text)
     }
+}
+
+/// Whether the words name this number. An entry's `id` or `level` is its name, and no parameter.
+fn is_mentioned(number: &Number, words: &str) -> bool {
+    let key = number.path.last().filter(|key| !matches!(key.as_str(), "id" | "level") && key.parse::<u64>().is_err());
+    key.is_some_and(|key| {
+        words.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.eq_ignore_ascii_case(key))
+    })
 }
 
 fn collect(value: &Value, path: &mut Vec<String>, numbers: &mut Vec<Number>) {

@@ -15,8 +15,10 @@ pub async fn write(folder: &Path, now: Time) -> Result<()> {
     if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::refused(format!("{} is not empty", folder.display())).hint("name a new folder"));
     }
-    std::fs::create_dir_all(folder).and_then(|()| SHELL.extract(folder)).context(|| folder.display())?;
+    std::fs::create_dir_all(folder).context(|| folder.display())?;
+    // Git goes first, so that without it the folder stays empty and can be named again.
     let git = Git::new(folder, now);
     git.run(&["init", "--quiet", "--initial-branch=main"]).await?;
+    SHELL.extract(folder).context(|| folder.display())?;
     git.commit_all("Start from the game shell").await.map(drop)
 }

@@ -25,12 +25,15 @@ pub fn task_name(delivery: &Delivery) -> String {
 
 /// Why the delivery's next step has to wait, if it has to.
 pub async fn hindrance(catalog: &Catalog, delivery: &Delivery) -> Result<Option<String>> {
-    if delivery.step == Some(Step::Emit) { obstacle(catalog, delivery).await } else { Ok(None) }
+    if delivery.step != Some(Step::Emit) {
+        return Ok(None);
+    }
+    holdup(catalog, &bets::find(catalog.state(), &delivery.id).await?, &[]).await
 }
 
-/// Why its experiment could not start tomorrow, if it could not.
-pub(super) async fn obstacle(catalog: &Catalog, delivery: &Delivery) -> Result<Option<String>> {
-    bets::obstacle(catalog, &delivery.game, add_days(catalog.workspace().today(), 1)).await
+/// Why a bet's experiment could not start tomorrow, after those of the bets `ahead`, if it could not.
+pub(super) async fn holdup(catalog: &Catalog, bet: &Proposal, ahead: &[Proposal]) -> Result<Option<String>> {
+    bets::holdup(catalog, bet, add_days(catalog.workspace().today(), 1), ahead).await
 }
 
 /// Does the delivery's next step. A change that fails is part of the checkpoint that this returns;

@@ -6,6 +6,7 @@ use arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::tree_node::Transformed;
 use datafusion::error::Result;
 use datafusion::functions::expr_fn::{ascii, character_length, concat, exp, reverse, sin};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, cast, col, lit, try_cast, when};
 
 /// The columns that say what a row is about, on which evidence filters.
@@ -78,6 +79,20 @@ impl Disturbance {
         });
         rows.project(cells.collect::<Result<Vec<_>>>()?)?.build()
     }
+}
+
+/// The plan without the conditions that test a column against a value. One such as `1 = 0` or `a <> a` stays.
+pub(super) fn unfiltered(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let opened = plan.transform_up_with_subqueries(|node| {
+        let LogicalPlan::Filter(filter) = node else { return Ok(Transformed::no(node)) };
+        let is_fixed = |condition: &Expr| match condition {
+            Expr::BinaryExpr(sides) if sides.left == sides.right => true,
+            _ => !condition.any_column_refs(),
+        };
+        let kept = conjunction(split_conjunction_owned(filter.predicate).into_iter().filter(is_fixed));
+        LogicalPlanBuilder::from(filter.input).filter(kept.unwrap_or(lit(true)))?.build().map(Transformed::yes)
+    });
+    Ok(opened?.data)
 }
 
 /// A number near zero that varies with `seed` and with each key.

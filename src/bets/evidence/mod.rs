@@ -43,17 +43,27 @@ pub(super) async fn verify(catalog: &Catalog, evidence: &Evidence, typed: Option
         return Err(Error::refused(format!("the query gives {}, not {stated}", format::figure(actual, 8))));
     }
 
-    // A CASE that picks between two constants takes one other value, so two are asked for.
     let step = tolerance.min(actual.abs() * 0.05).max(actual.abs() * SMALLEST_MOVE).max(1e-9);
-    let mut seen = vec![actual];
-    for disturbance in Disturbance::ALL {
-        let moved = disturbed(catalog, &plan, disturbance).await?;
-        seen.extend(moved.filter(|moved| seen.iter().all(|known| (moved - known).abs() > step)));
-        if seen.len() > 2 {
-            return Ok(());
-        }
+    // No change to the rows moves a count of rows that are not there, but letting other rows in does.
+    if moves(catalog, &plan, actual, step).await?
+        || (actual == 0.0 && moves(catalog, &disturb::unfiltered(plan)?, actual, step).await?)
+    {
+        return Ok(());
     }
     Err(Error::refused("the figure is a constant: it does not follow the rows that the query reads"))
+}
+
+/// A CASE that picks between two constants takes one other value, so two are asked for.
+async fn moves(catalog: &Catalog, plan: &LogicalPlan, actual: f64, step: f64) -> Result<bool> {
+    let mut seen = vec![actual];
+    for disturbance in Disturbance::ALL {
+        let moved = disturbed(catalog, plan, disturbance).await?;
+        seen.extend(moved.filter(|moved| seen.iter().all(|known| (moved - known).abs() > step)));
+        if seen.len() > 2 {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether two queries measure one thing, however each is worded: they agree on real rows and on disturbed ones.

@@ -46,7 +46,7 @@ pub async fn run(dir: &Path, invocation: &Invocation) -> Result<()> {
     let lessons = memory::lessons_for(&demo.workspace.ledger.state().await?, &bet.game).await?;
     lessons.iter().for_each(|lesson| tell(format!("Lesson ({}): {}", lesson.status, lesson.claim)));
 
-    let (dir, id, branch) = (dir.display(), &bet.id, delivery.branch());
+    let (dir, id, branch) = (quoted(dir), &bet.id, delivery.branch());
     let data = serde_json::json!({ "workspace": demo.workspace.root, "bet": bet, "branch": branch, "lessons": lessons, "report": report });
     invocation.print(&data, || {
         format!(
@@ -55,6 +55,13 @@ pub async fn run(dir: &Path, invocation: &Invocation) -> Result<()> {
             report.display()
         )
     })
+}
+
+/// The folder as one word of a shell's command.
+pub(super) fn quoted(dir: &Path) -> String {
+    let folder = dir.display().to_string();
+    let is_plain = folder.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    if is_plain { folder } else { format!("'{}'", folder.replace('\'', r"'\''")) }
 }
 
 struct Demo {

@@ -55,3 +55,12 @@ async fn of_two_reviewers_deciding_at_once_one_wins() {
         tokio::join!(bets::approve(&workspace, &id, "one", None), bets::reject(&workspace, &id, "other", None));
     assert_ne!(yes.is_ok(), no.is_ok());
 }
+
+#[tokio::test]
+async fn approval_says_when_a_bet_has_to_wait_its_turn() {
+    let (site, workspace) = portfolio("[boundaries]\nexperiments_per_game = 1").await;
+    let (first, second) =
+        (place(&workspace, plain_bet(1)).await.unwrap(), place(&workspace, plain_bet(2)).await.unwrap());
+    assert_eq!(bets::approve(&workspace, &first.id, "lead", None).await.unwrap().flags, first.flags);
+    site.run(&["review", "approve", &second.id]).ok().says("experiments_per_game").says(&first.id);
+}

@@ -151,7 +151,7 @@ async fn a_bet_binds_one_experiment_of_its_own_game_and_metric() {
 #[tokio::test]
 async fn of_several_arms_only_the_named_one_settles_the_bet() {
     let (_site, workspace) = portfolio("").await;
-    let named = approved(&workspace, Bet { variant: Some("c".into()), ..plain_bet(1) }).await;
+    let named = approved(&workspace, Bet { variant: Some("C".into()), ..plain_bet(1) }).await;
     let unnamed = approved(&workspace, plain_bet(2)).await;
     let three = |name: &str| arms(name, 1_000_000, 0.02) + &format!("\n{END},{name},c,retention,1000000,0.39,0.24");
     report(&workspace, &(experiment("x", &named) + &experiment("y", &unnamed)), &(three("x") + &three("y"))).await;
@@ -177,4 +177,13 @@ async fn a_models_intervals_are_fitted_to_its_record_from_the_twentieth_on() {
     assert_eq!((fitted.raw_low, fitted.raw_high), (Some(0.002), Some(0.03)));
     assert!((fitted.high - (0.016 + 0.014 * 17.0 / 4.0)).abs() < 1e-12);
     assert_eq!(place(&workspace, plain_bet(102)).await.unwrap().raw_low, None);
+}
+
+#[tokio::test]
+async fn binding_by_hand_finds_arms_in_any_letter_case() {
+    let (_site, workspace) = portfolio("").await;
+    let bet = approved(&workspace, plain_bet(1)).await;
+    report(&workspace, &format!("\ne,zuma,2026-03-02,{END},Control,retention,"), &arms("e", 1_000_000, 0.02)).await;
+    let bound = bets::bind(&workspace, &bet.id, "lead", &"e".into(), Some("B")).await.unwrap();
+    assert_eq!((bound.variant.as_deref(), bound.verdict), (Some("b"), Some(Verdict::Confirmed)));
 }

@@ -28,6 +28,7 @@ async fn a_change_that_cannot_be_a_patch_goes_to_a_person() {
         ("moves: 22 -> 26", "the game has 14"),
         ("timer: 30 -> 40", "no number \"timer\""),
         ("Add a hint button", "neither"),
+        ("25% fewer colours", "speaks of colours, but its lever moves moves"),
         ("colours: 4 -> 2", "minimum of 3"),
     ];
     for (change, problem) in cases {
@@ -64,7 +65,7 @@ async fn a_cancelled_bet_closes_its_delivery_and_a_frozen_game_opens_none() {
     let studio = Studio::new("").await;
     let config = studio.site.read("reckon.toml");
     studio.site.write("reckon.toml", format!("{config}[boundaries]\nfrozen_games = ['flood']"));
-    studio.site.run(&["deliver", "run"]).ok().says("No deliveries");
+    studio.site.run(&["deliver", "run"]).ok().says("has no job yet: flood is frozen");
 
     studio.site.write("reckon.toml", config);
     studio.run_without_browser().exits(1);
@@ -131,4 +132,13 @@ async fn a_kill_at_each_step_leaves_one_branch_and_one_experiment() {
         studio.site.sql(bound),
         [json!({"state": "running", "start_date": "2026-03-03", "end_date": "2026-03-09", "level": "5"})]
     );
+}
+
+#[test]
+fn without_git_the_shell_says_so_and_leaves_its_folder_usable() {
+    let site = Site::new();
+    Output::of(site.command(&["deliver", "shell", "game"]).env("PATH", site.path("none")))
+        .exits(1)
+        .says("`git` on PATH");
+    site.run(&["deliver", "shell", "game"]).ok();
 }

@@ -101,3 +101,47 @@ async fn the_watchdog_tells_a_person_once_and_a_late_callback_is_still_taken() {
     assert_eq!(call(&served, SECRET, late, &json!({ "version": 1, "id": id, "status": "delivered" })).await, 200);
     assert_eq!(site.sql("select start_date from experiments"), [json!({ "start_date": "2026-03-06" })]);
 }
+
+/// Runs a command whose jobs stay in the outbox, since the webhook has no URL.
+fn unsent(site: &Site, args: &[&str]) -> Output {
+    Output::of(site.command(args).env_remove("TEAM_HOOK"))
+}
+
+#[tokio::test]
+async fn no_job_is_sent_into_a_full_game_or_onto_a_level_under_test() {
+    let site = Site::with_config(&format!("{CONFIG}\n[boundaries]\nexperiments_per_game = 2"));
+    let (workspace, mut ids) = (site.open().await, Vec::new());
+    for (target, lever) in [("level 1", "reward"), ("level 1", "ad-load"), ("level 2", "reward"), ("level 3", "reward")]
+    {
+        let (target, change, lever) = (target.into(), format!("More {lever}"), lever.into());
+        let bet = Bet { target, change, lever, evidence: Vec::new(), ..crate::bets::bet() };
+        ids.push(crate::bets::place(&workspace, bet).await.unwrap().id);
+    }
+    let jobs = || site.sql("select target from deliveries join proposals using (id) order by 1");
+    for id in &ids[..2] {
+        reckon::bets::approve(&workspace, id, "lead", None).await.unwrap();
+    }
+    unsent(&site, &["deliver", "run"]).says(&format!("{} has no job yet: it clashes with {}", ids[1], ids[0]));
+
+    let callback = json!({ "version": 1, "id": ids[0], "status": "delivered" });
+    assert_eq!(call(&Served::start(&site), SECRET, 0, &callback).await, 200);
+    unsent(&site, &["deliver", "run"]).says("clashes with the experiment");
+    for id in &ids[2..] {
+        reckon::bets::approve(&workspace, id, "lead", None).await.unwrap();
+    }
+    unsent(&site, &["deliver", "run"]).says(&format!("{} has no job yet: zuma has as many", ids[3]));
+    assert_eq!(jobs(), [json!({ "target": "level 1" }), json!({ "target": "level 2" })]);
+}
+
+#[tokio::test]
+async fn a_retry_respects_a_freeze_and_outlives_the_failure_of_the_run_before() {
+    let (site, id, _) = sent(1).await;
+    let (served, failed) = (Served::start(&site), json!({ "version": 1, "id": id, "run": 1, "status": "failed" }));
+    assert_eq!(call(&served, SECRET, 0, &failed).await, 200);
+    site.write("reckon.toml", format!("{CONFIG}\n[boundaries]\nfrozen_games = ['flood']"));
+    unsent(&site, &["deliver", "retry", &id]).exits(3).says("frozen");
+    site.write("reckon.toml", CONFIG);
+    unsent(&site, &["deliver", "retry", &id]);
+    assert_eq!(call(&served, SECRET, 0, &failed).await, 200);
+    assert_eq!(site.sql("select run, state from deliveries"), [json!({ "run": 2, "state": "sent" })]);
+}
