@@ -12,6 +12,10 @@ use crate::ledger::Ledger;
 
 const STATE_FOLDER: &str = ".reckon";
 
+fn ledger_from_env() -> Option<String> {
+    std::env::var("RECKON_LEDGER").ok().filter(|url| !url.is_empty())
+}
+
 /// Cheap to clone. Opening one starts no query engine.
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -25,11 +29,27 @@ pub struct Workspace {
 
 impl Workspace {
     pub async fn open(root: &Path, clock: Clock) -> Result<Self> {
-        Self::open_with(root, clock, std::env::var("RECKON_LEDGER").ok().filter(|url| !url.is_empty())).await
+        Self::open_with(root, clock, ledger_from_env()).await
     }
 
     /// `ledger` is a PostgreSQL URL that overrides the one in the settings.
     pub async fn open_with(root: &Path, clock: Clock, ledger: Option<String>) -> Result<Self> {
+        let workspace = Self::connect(root, clock, ledger).await?;
+        if workspace.lake.has_local_files() && workspace.ledger.state().await?.seq() == 0 {
+            return Err(Error::failed(format!("{} has a lake, but its ledger is empty", workspace.root.display()))
+                .hint(
+                    "check `storage.ledger` and RECKON_LEDGER, or run `reckon restore BACKUP`; nothing was changed",
+                ));
+        }
+        Ok(workspace)
+    }
+
+    /// Opens even a workspace whose lake has lost its ledger.
+    pub async fn open_to_restore(root: &Path, clock: Clock) -> Result<Self> {
+        Self::connect(root, clock, ledger_from_env()).await
+    }
+
+    async fn connect(root: &Path, clock: Clock, ledger: Option<String>) -> Result<Self> {
         let config = Config::load(root)?;
         let root = root.canonicalize().context(|| root.display())?;
         let state = root.join(STATE_FOLDER);
@@ -39,11 +59,6 @@ impl Workspace {
             None => Ledger::open_sqlite(&Self::ledger_path(&root), clock.clone()).await?,
         };
         let lake = Lake::open(&state, config.storage.lake.as_deref())?;
-        if lake.has_local_files() && ledger.state().await?.seq() == 0 {
-            return Err(Error::failed(format!("{} has a lake, but its ledger is empty", root.display())).hint(
-                "check `storage.ledger` and RECKON_LEDGER, or restore a backup into a new folder; nothing was changed",
-            ));
-        }
         Ok(Self { defaults: Defaults::new(&root), root, config: Arc::new(config), clock, ledger, lake })
     }
 

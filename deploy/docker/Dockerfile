@@ -15,6 +15,6 @@ COPY --from=build /source/target/release/reckon /usr/local/bin/reckon
 USER 10001
 WORKDIR /workspace
 VOLUME /workspace
-EXPOSE 8080
+EXPOSE 8650
 ENTRYPOINT ["reckon"]
-CMD ["serve", "--listen", "0.0.0.0:8080", "--log-json"]
+CMD ["serve", "--listen", "0.0.0.0:8650", "--log-json"]

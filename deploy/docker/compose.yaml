@@ -13,7 +13,7 @@ services:
       RECKON_LEDGER: postgres://reckon@ledger/reckon
       PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
     ports:
-      - 127.0.0.1:8080:8080
+      - 127.0.0.1:8650:8650
     volumes:
       - workspace:/workspace
       - ${RECKON_INBOX:-./inbox}:/workspace/inbox:ro

@@ -55,7 +55,8 @@ fn describe(backfill: &Backfill) -> String {
     let (published, refused) = (batches(backfill.published.len()), backfill.refused.len());
     if backfill.dry_run {
         return format!(
-            "Would publish {published} and refuse {refused}; {already_published} already published. Nothing was changed."
+            "Would publish {published} and refuse {refused}; {already_published} already published. Nothing was changed.\n\
+             Each was judged against what is published now, and not against the ones before it."
         );
     }
     format!(

@@ -30,5 +30,10 @@ fn describe(patrol: &Patrol) -> String {
         (patrol.files_removed > 0).then(|| format!("Removed {}.", counted(patrol.files_removed, "unneeded file"))),
     );
     lines.extend((patrol.sent > 0).then(|| format!("Sent {}.", counted(patrol.sent, "message"))));
+    lines.extend((patrol.unsent > 0).then(|| format!("Still to send: {}.", counted(patrol.unsent, "message"))));
+    lines.extend(patrol.failed.iter().map(|task| {
+        let next = task.retry_at.map_or("it needs `reckon runs retry`".into(), |time| format!("next try after {time}"));
+        format!("{} {} for {} has failed; {next}.", task.job, task.task, task.date)
+    }));
     if lines.is_empty() && patrol.errors.is_empty() { "Nothing was owed.".into() } else { lines.join("\n") }
 }

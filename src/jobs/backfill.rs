@@ -1,12 +1,14 @@
 //! Publishes past batches in order, and settles and learns from them, telling nobody.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 use serde::Serialize;
 
-use super::runner::Runner;
+use super::runner::{Attempt, Finish, Runner, Work};
 use super::steps::Steps;
-use crate::domain::{BatchState, Date, Layer, Outcome};
+use crate::domain::{BatchState, Date, Layer, Outcome, TaskState};
 use crate::error::{Error, Kind, Result};
 use crate::intake::{self, Judgement};
 use crate::ledger::batches::Batch;
@@ -15,6 +17,8 @@ use crate::memory;
 use crate::workspace::Workspace;
 
 pub const JOB: &str = "backfill";
+/// With its first date, the name of a whole backfill's task.
+const RANGE: &str = "from ";
 
 #[derive(Debug, Default, Serialize)]
 pub struct Backfill {
@@ -54,14 +58,66 @@ pub async fn run(
     if from > to {
         return Err(Error::usage(format!("--from ({from}) is after --to ({to})")));
     }
+    let runner = Runner::new(workspace);
+    if dry_run {
+        return fill(&runner, from, to, true, progress).await;
+    }
+    let range = range_work(from, to);
+    let known = workspace.ledger.state().await?.task(JOB, to, &range.task).await?;
+    if let Some(task) = known.filter(|task| task.state == TaskState::Done) {
+        runner.reopen(&task, "a person asked for it again").await?;
+    }
+    let summary = fill_once(&runner, from, to, progress).await?;
+    summary.ok_or_else(|| Error::waiting("another run has just done the same backfill"))
+}
+
+/// Finishes the backfills that were cut short, and gives the ranges that are still being filled.
+pub(super) async fn resume(runner: &Runner) -> Result<Vec<RangeInclusive<Date>>> {
+    let (state, mut busy) = (runner.workspace.ledger.state().await?, Vec::new());
+    for task_state in [TaskState::Pending, TaskState::Running, TaskState::Failed] {
+        for task in state.tasks_in_state(task_state).await?.into_iter().filter(|task| task.job == JOB) {
+            let Some(Ok(from)) = task.task.strip_prefix(RANGE).map(str::parse) else { continue };
+            match fill_once(runner, from, task.date, &|_, _, _| ()).await {
+                Err(error) if error.kind == Kind::Waiting => busy.push(from..=task.date),
+                result => drop(result?),
+            }
+        }
+    }
+    Ok(busy)
+}
+
+/// The whole range is a task too, so that the patrol knows what a killed backfill still owes.
+fn range_work(from: Date, to: Date) -> Work {
+    Work { job: JOB, date: to, task: format!("{RANGE}{from}"), input: String::new() }
+}
+
+/// The summary, if this call did the work.
+async fn fill_once(runner: &Runner, from: Date, to: Date, progress: Progress<'_>) -> Result<Option<Backfill>> {
+    let summary = OnceLock::new();
+    let stage = |Attempt { state, lease, .. }| {
+        let summary = &summary;
+        async move {
+            let moved = |date, done, all| {
+                lease.progress();
+                progress(date, done, all);
+            };
+            let _ = summary.set(fill(runner, from, to, false, &moved).await?);
+            Ok(Finish::done(state.effects()))
+        }
+    };
+    runner.once(range_work(from, to), stage).await?;
+    Ok(summary.into_inner())
+}
+
+async fn fill(runner: &Runner, from: Date, to: Date, dry_run: bool, progress: Progress<'_>) -> Result<Backfill> {
+    let workspace = &runner.workspace;
     let standing = workspace.ledger.state().await?.batches_between(from, to).await?;
     let published: BTreeSet<Date> =
         standing.iter().filter(|batch| is_published(batch)).map(|batch| batch.date).collect();
     let mut dates = intake::read::dates(workspace, from, to).await?;
     dates.retain(|date| !published.contains(date));
 
-    let runner = Runner::new(workspace);
-    let steps = |date| Steps { runner: &runner, job: JOB, date, notify: false };
+    let steps = |date| Steps { runner, job: JOB, date, notify: false };
     let mut backfill = Backfill { dry_run, already_published: published.len(), ..Backfill::default() };
     for (index, &date) in dates.iter().enumerate() {
         progress(date, index, dates.len());

@@ -67,10 +67,10 @@ pub async fn restore(source: &Path, root: &Path, clock: crate::clock::Clock) -> 
         return Err(Error::failed(format!("{} is not a backup: it has no ledger", source.display())));
     }
     if Workspace::ledger_path(root).is_file() || root.join(FILE_NAME).is_file() {
-        require_empty(&Workspace::open(root, clock.clone()).await?).await?;
+        require_empty(&Workspace::open_to_restore(root, clock.clone()).await?).await?;
     }
     copy_own_files(&source, root)?;
-    let workspace = Workspace::open(root, clock).await?;
+    let workspace = Workspace::open_to_restore(root, clock).await?;
     require_empty(&workspace).await?;
     let (ledger, lake) = open_backup(&source, &workspace).await?;
     let copied = copy_state(&ledger.state().await?, &lake, &workspace.ledger, &workspace.lake).await?;

@@ -12,6 +12,7 @@ pub mod pitch;
 pub mod runner;
 pub mod schedule;
 
+mod chase;
 mod owed;
 mod retry;
 mod steps;

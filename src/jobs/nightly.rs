@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::runner::{Attempt, Finish, Runner};
 use super::steps::{PUBLISH, Steps};
 use super::{delivery, outbox};
-use crate::domain::{BatchState, Date, TaskState, digest};
+use crate::domain::{BatchState, Date, TaskState, add_days, digest};
 use crate::error::{Error, Result};
+use crate::ledger::State;
 use crate::ledger::batches::Batch;
 use crate::ledger::outbox::{Notice, NoticeKind};
 use crate::ledger::tasks::Task;
@@ -19,7 +20,10 @@ use crate::{analysis, council, intake, memory, settle};
 
 pub const JOB: &str = "nightly";
 pub(super) const REPORT: &str = "report";
+const FINDINGS: &str = "findings";
 const COUNCIL: &str = "council";
+/// More days than any stage looks back.
+const WINDOW_DAYS: i64 = 120;
 
 #[derive(Debug, Serialize)]
 pub struct Night {
@@ -45,18 +49,20 @@ pub async fn run(runner: &Runner, date: Date) -> Result<Night> {
 /// `is_latest` is false for a missed night with later ones to follow: it holds no council and
 /// sends no summary.
 pub(super) async fn run_steps(runner: &Runner, date: Date, is_latest: bool) -> Result<Night> {
-    let later = runner.workspace.ledger.state().await?.latest_published().await?.filter(|batch| batch.date > date);
+    let workspace = &runner.workspace;
+    let later =
+        workspace.ledger.state().await?.published_by(workspace.today()).await?.filter(|batch| batch.date > date);
     let night = Steps { runner, job: JOB, date, notify: true };
     let is_latest = is_latest && later.is_none();
     let outcome = async {
         let batch = publish(night).await?;
-        let input = format!("{}:{}", batch.version, runner.workspace.config.version);
+        let input = input(workspace, &workspace.ledger.state().await?, date).await?;
         night.settle(&input, Date::MIN..=later.map_or(date, |batch| batch.date)).await?;
         night.stage("watch", &input, |catalog| async move { settle::watch(&catalog, date).await }).await?;
         night.learn(&input).await?;
-        night.stage("findings", &input, |catalog| async move { analysis::find(&catalog, date).await }).await?;
+        night.stage(FINDINGS, &input, |catalog| async move { analysis::find(&catalog, date).await }).await?;
         let council = convene(night, &batch, is_latest).await;
-        council.and(memory::refresh(&runner.workspace).await)
+        council.and(memory::refresh(workspace).await)
     };
     let outcome = Box::pin(outcome).await;
     match (write_report(night, is_latest && outcome.is_ok()).await, outcome) {
@@ -64,6 +70,23 @@ pub(super) async fn run_steps(runner: &Runner, date: Date, is_latest: bool) -> R
         (Ok(summary), Err(error)) => Err(error.hint(format!("the report is {}", summary.path.display()))),
         (Err(error), Ok(())) | (Err(_), Err(error)) => Err(error),
     }
+}
+
+/// What a night's conclusions rest on: the settings, and the batches of its window. So a missed
+/// day that is published afterwards makes them owed again.
+async fn input(workspace: &Workspace, state: &State, date: Date) -> Result<String> {
+    let batches = state.batches_between(add_days(date, -WINDOW_DAYS), date).await?;
+    let published = batches.iter().filter(|batch| batch.state == BatchState::Published);
+    let versions = itertools::join(published.map(|batch| format!("{} {}", batch.date, batch.version)), " ");
+    Ok(digest(format!("{} {versions}", workspace.config.version)))
+}
+
+/// Whether a night that has run would now conclude from other data, or was denied its council.
+pub(super) async fn is_stale(workspace: &Workspace, state: &State, date: Date) -> Result<bool> {
+    let Some(findings) = state.task(JOB, date, FINDINGS).await? else { return Ok(false) };
+    let council = state.task(JOB, date, COUNCIL).await?;
+    Ok(findings.input != input(workspace, state, date).await?
+        || council.is_some_and(|task| task.state == TaskState::Skipped))
 }
 
 /// The date's published batch, after judging any files that are new.
@@ -102,7 +125,14 @@ async fn convene(night: Steps<'_>, batch: &Batch, is_latest: bool) -> Result<()>
         }
         Ok(council_finish(council::convene(&workspace, &state, &lease, date).await?))
     };
-    let task = night.runner.once(night.work(COUNCIL, &batch.version.to_string()), convene).await?.task;
+    let state = night.runner.workspace.ledger.state().await?;
+    if !is_latest && state.task(JOB, date, COUNCIL).await?.is_some_and(|task| task.state == TaskState::Done) {
+        return Ok(());
+    }
+    // A council may cost money, so only other findings, or a corrected batch, call for another.
+    let findings = itertools::join(state.findings_on(date).await?.iter().map(|finding| &finding.id), " ");
+    let input = digest(format!("{is_latest} {} {findings}", batch.version));
+    let task = night.runner.once(night.work(COUNCIL, &input), convene).await?.task;
     if task.state != TaskState::Failed {
         return Ok(());
     }

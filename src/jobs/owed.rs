@@ -29,7 +29,8 @@ pub(super) async fn nights(workspace: &Workspace, state: &State, due: Date) -> R
     let begun: BTreeMap<Date, Vec<Task>> = tasks.into_iter().into_group_map_by(|task| task.date).into_iter().collect();
     let batches = state.batches_between(Date::MIN, due).await?;
     let standing: BTreeMap<Date, BatchState> = batches.into_iter().map(|batch| (batch.date, batch.state)).collect();
-    let recent: BTreeSet<Date> = begun.keys().rev().take(RECENT_NIGHTS).copied().collect();
+    let known: BTreeSet<Date> = begun.keys().chain(standing.keys()).copied().collect();
+    let recent: BTreeSet<Date> = known.into_iter().rev().take(RECENT_NIGHTS).collect();
     let now = workspace.clock.now();
 
     let mut owed = BTreeSet::new();

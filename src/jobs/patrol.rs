@@ -5,22 +5,19 @@ use serde::Serialize;
 
 use super::runner::Runner;
 use super::schedule::Schedule;
-use super::steps::{RETRACT, follow_retraction, react, relearn};
-use super::{delivery, nightly, outbox, owed, pitch};
-use crate::catalog::Catalog;
-use crate::domain::{Date, add_days};
+use super::steps::{RETRACT, follow_retraction};
+use super::{backfill, chase, delivery, nightly, outbox, owed, pitch};
+use crate::domain::{Date, TaskState};
 use crate::error::{Error, Kind, Result};
-use crate::ledger::outbox::{Notice, NoticeKind};
-use crate::ledger::tasks::LastRun;
+use crate::lake;
+use crate::ledger::outbox::SendState;
+use crate::ledger::tasks::{LastRun, Task};
 use crate::workspace::Workspace;
-use crate::{lake, settle};
 
 pub const JOB: &str = "patrol";
 
 /// A task that renews its lease this long without moving forward is stuck.
 pub const STALL_LIMIT: TimeDelta = TimeDelta::hours(1);
-/// Of the days without a batch, only this many of the latest are reported as late.
-const LATE_DAYS: i64 = 7;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Patrol {
@@ -30,6 +27,10 @@ pub struct Patrol {
     pub late: Vec<Date>,
     pub files_removed: usize,
     pub sent: usize,
+    /// Tasks that met an error, and are waiting out their backoff or for a person.
+    pub failed: Vec<Task>,
+    /// Messages that a target has not taken, and that will be tried again.
+    pub unsent: usize,
     /// What could not be done. One duty's failure never stops the others.
     pub errors: Vec<Error>,
 }
@@ -49,9 +50,9 @@ pub async fn run(workspace: &Workspace) -> Result<Patrol> {
     patrol.note(nights);
     patrol.note(Box::pin(finish_retractions(&runner)).await);
     patrol.note(Box::pin(catch_up_on_pitch(&runner, &schedule)).await);
-    patrol.note(Box::pin(chase(workspace)).await);
+    patrol.note(Box::pin(chase::bets_and_experiments(workspace)).await);
     patrol.note(Box::pin(delivery::advance(&runner)).await);
-    patrol.late = patrol.note(report_late(workspace, &schedule).await);
+    patrol.late = patrol.note(chase::late_batches(workspace, &schedule).await);
     patrol.files_removed =
         patrol.note(lake::tidy(&workspace.lake, &workspace.ledger, workspace.config.storage.keep_interim_days).await);
     patrol.sent = patrol.note(outbox::send(workspace).await);
@@ -65,13 +66,25 @@ pub async fn run(workspace: &Workspace) -> Result<Patrol> {
             std::future::ready(Ok((effects, ())))
         })
         .await?;
-    if patrol.errors.is_empty() {
+    let state = workspace.ledger.state().await?;
+    patrol.failed =
+        state.tasks_in_state(TaskState::Failed).await?.into_iter().filter(|task| !task.is_refused()).collect();
+    patrol.unsent = state.outgoing(SendState::Pending).await?.iter().filter(|message| message.error.is_some()).count();
+    // While a target takes no messages, the heartbeat's silence is the only way left to tell anyone.
+    if patrol.errors.is_empty() && patrol.unsent == 0 {
         patrol.note(outbox::heartbeat(workspace).await);
     }
     Ok(patrol)
 }
 
 impl Patrol {
+    async fn run_night(&mut self, runner: &Runner, date: Date, is_latest: bool) {
+        let night = nightly::run_steps(runner, date, is_latest).await;
+        let outcome = night.as_ref().map_or_else(|error| error.message.clone(), |night| night.summary.title.clone());
+        self.nights.push(NightRun { date, outcome });
+        self.note(night.map(drop));
+    }
+
     /// Work that another run holds, or that is with a person, is no error of the patrol's.
     fn note<T: Default>(&mut self, result: Result<T>) -> T {
         result.unwrap_or_else(|error| {
@@ -109,28 +122,33 @@ async fn reclaim(runner: &Runner) -> Result<Vec<String>> {
             Err(error) => return Err(error),
         }
     }
+    // A task that was running when a backup was taken comes back without its lease.
+    for task in workspace.ledger.state().await?.tasks_in_state(TaskState::Running).await? {
+        runner.take_back(&task).await.or_else(|error| if error.kind == Kind::Failed { Err(error) } else { Ok(()) })?;
+    }
     Ok(reclaimed)
 }
 
-async fn run_nights(runner: &Runner, schedule: &Schedule, patrol: &mut Patrol) -> Result<()> {
+pub(super) async fn run_nights(runner: &Runner, schedule: &Schedule, patrol: &mut Patrol) -> Result<()> {
     let workspace = &runner.workspace;
     let Some(due) = schedule.night_due(workspace, workspace.clock.now()) else { return Ok(()) };
-    let owed = owed::nights(workspace, &workspace.ledger.state().await?, due).await?;
+    let being_filled = patrol.note(backfill::resume(runner).await);
+    let mut owed = owed::nights(workspace, &workspace.ledger.state().await?, due).await?;
+    owed.retain(|date| !being_filled.iter().any(|range| range.contains(date)));
     for &date in &owed {
-        let night = nightly::run_steps(runner, date, Some(&date) == owed.last()).await;
-        let outcome = night.as_ref().map_or_else(|error| error.message.clone(), |night| night.summary.title.clone());
-        patrol.nights.push(NightRun { date, outcome });
-        patrol.note(night.map(drop));
+        patrol.run_night(runner, date, Some(&date) == owed.last()).await;
         // Nights go in order, so the ones after wait for a run that holds this one.
-        if workspace
-            .ledger
-            .claims()
-            .await?
-            .iter()
-            .any(|claim| claim.name.starts_with(&format!("{}|{date}|", nightly::JOB)))
-        {
-            break;
+        let tasks = workspace.ledger.state().await?.tasks_on(date).await?;
+        if tasks.iter().any(|task| task.job == nightly::JOB && task.state == TaskState::Running) {
+            return Ok(());
         }
+    }
+    let state = workspace.ledger.state().await?;
+    if being_filled.is_empty()
+        && let Some(latest) = state.published_by(workspace.today()).await?
+        && nightly::is_stale(workspace, &state, latest.date).await?
+    {
+        patrol.run_night(runner, latest.date, true).await;
     }
     Ok(())
 }
@@ -144,70 +162,13 @@ async fn finish_retractions(runner: &Runner) -> Result<()> {
     Ok(())
 }
 
-/// Runs the last pitch if it fell due after the workspace's first night.
+/// Runs the last pitch if the workspace had been running for a day when it fell due.
 async fn catch_up_on_pitch(runner: &Runner, schedule: &Schedule) -> Result<()> {
     let workspace = &runner.workspace;
     let due = schedule.pitch.latest(workspace.clock.now(), workspace.config.time_zone);
     let began = workspace.ledger.state().await?.first_task_time(nightly::JOB).await?;
-    if due.zip(began).is_some_and(|(due, began)| began < due) {
+    if due.zip(began).is_some_and(|(due, began)| began + TimeDelta::days(1) < due) {
         pitch::run(runner).await?;
     }
     Ok(())
-}
-
-/// Bets and experiments move with the calendar too: they expire, wake, or turn out never to have
-/// started or ended. A night sees to that, so this is for the days on which none was published.
-async fn chase(workspace: &Workspace) -> Result<()> {
-    let (ledger, night) = (&workspace.ledger, workspace.yesterday());
-    let state = ledger.state().await?;
-    let is_quiet = state.latest_published().await?.is_none_or(|batch| batch.date < add_days(night, -1));
-    if is_quiet && ledger.claims().await?.is_empty() {
-        ledger
-            .update("chase experiments", |state| async move {
-                let settled = settle::run(&Catalog::open(workspace, &state).await?, night, Date::MIN..=night).await?;
-                let mut effects = state.effects();
-                settled
-                    .written::<Notice>()?
-                    .iter()
-                    .filter(|notice| notice.kind == NoticeKind::NeedsPerson)
-                    .for_each(|notice| effects.put_once(notice));
-                Ok((effects, ()))
-            })
-            .await?;
-        return relearn(workspace).await;
-    }
-    react(workspace).await
-}
-
-/// Tells people, once, of each recent day that is overdue and has no batch, since the first that had one.
-async fn report_late(workspace: &Workspace, schedule: &Schedule) -> Result<Vec<Date>> {
-    let patience = TimeDelta::hours(schedule.late_after_hours.into());
-    let Some(overdue) = schedule.night_due(workspace, workspace.clock.now() - patience) else { return Ok(Vec::new()) };
-    workspace
-        .ledger
-        .update("report late batches", |state| async move {
-            let arrived: Vec<Date> =
-                state.batches_between(Date::MIN, overdue).await?.into_iter().map(|batch| batch.date).collect();
-            let (mut effects, mut late) = (state.effects(), Vec::new());
-            for date in (1 - LATE_DAYS..=0).map(|days| add_days(overdue, days)) {
-                let event = format!("late:{date}");
-                if arrived.first().is_some_and(|first| *first < date)
-                    && !arrived.contains(&date)
-                    && state.get::<Notice>(&event).await?.is_none()
-                {
-                    let text =
-                        "Nothing is concluded for that day until its files arrive; the patrol will then run it.".into();
-                    effects.put_once(&Notice {
-                        event,
-                        kind: NoticeKind::BatchLate,
-                        date,
-                        title: format!("The batch for {date} is late"),
-                        text,
-                    });
-                    late.push(date);
-                }
-            }
-            Ok((effects, late))
-        })
-        .await
 }

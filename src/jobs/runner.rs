@@ -21,6 +21,8 @@ use crate::workspace::Workspace;
 pub const LEASE_TERM: TimeDelta = TimeDelta::minutes(5);
 const RENEW_EVERY: Duration = Duration::from_secs(30);
 const MAX_ATTEMPTS: u32 = Task::MAX_ATTEMPTS;
+/// A kill is seldom the task's own doing, so it takes many more to give up.
+const MAX_DEATHS: u32 = 20;
 const FIRST_BACKOFF: TimeDelta = TimeDelta::minutes(10);
 const CONFLICT_RETRIES: u32 = 20;
 
@@ -168,7 +170,8 @@ impl Runner {
         }
     }
 
-    async fn take_back(&self, task: &Task) -> Result<()> {
+    /// Leaves a running task owed, unless its run is alive.
+    pub(super) async fn take_back(&self, task: &Task) -> Result<()> {
         let (locks, now) = (self.workspace.scratch("locks"), self.workspace.clock.now());
         match self.workspace.ledger.claims().await?.into_iter().find(|claim| claim.name == task.key()) {
             Some(claim) if claim.is_abandoned(&locks, now) => {
@@ -176,7 +179,8 @@ impl Runner {
             }
             Some(_) => Err(Error::waiting(format!("another run is doing {} for {}", task.task, task.date))
                 .hint("let it finish; `reckon runs` shows it")),
-            None => Ok(()),
+            // It has just ended, which `reopen` sees, or it was running when a backup was taken.
+            None => self.reopen(task, "its run is gone").await,
         }
     }
 
@@ -186,7 +190,7 @@ impl Runner {
         let mut effects = state.effects();
         if let Some(task) = state.get::<Task>(&claim.name).await? {
             // However often a command was cut short, the patrol still makes an attempt of its own.
-            if task.attempts < MAX_ATTEMPTS || !task.unattended {
+            if task.attempts < MAX_DEATHS || !task.unattended {
                 effects.put(&Task { state: TaskState::Pending, note: Some(why.into()), ..task });
             } else {
                 self.record_error(&mut effects, task, why);

@@ -63,10 +63,7 @@ impl Job {
     pub async fn run(self, workspace: &Workspace) -> Result<()> {
         let runner = Runner::unattended(workspace);
         let result = match self {
-            Self::Nightly => match Schedule::load(workspace)?.night_due(workspace, workspace.clock.now()) {
-                Some(date) => nightly::run(&runner, date).await.map(drop),
-                None => Ok(()),
-            },
+            Self::Nightly => Box::pin(run_night_due(&runner)).await,
             Self::Patrol => patrol::run(workspace).await.and_then(patrol::Patrol::into_result),
             Self::Pitch => pitch::run(&runner).await.map(drop),
         };
@@ -78,6 +75,16 @@ impl Job {
             other => other,
         }
     }
+}
+
+/// Any missed nights go first, so that the one that is due concludes from all the data, once.
+async fn run_night_due(runner: &Runner) -> Result<()> {
+    let (workspace, mut missed) = (&runner.workspace, patrol::Patrol::default());
+    let schedule = Schedule::load(workspace)?;
+    let Some(date) = schedule.night_due(workspace, workspace.clock.now()) else { return Ok(()) };
+    patrol::run_nights(runner, &schedule, &mut missed).await?;
+    let night = nightly::run(runner, date).await;
+    missed.into_result().and(night.map(drop))
 }
 
 /// Runs the schedule until `shutdown`. It begins with a patrol, which catches up on any downtime.

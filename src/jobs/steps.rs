@@ -134,7 +134,12 @@ pub async fn react(workspace: &Workspace) -> Result<()> {
 
 /// Verdicts and lessons at once, after a person has settled or bound something between nights.
 pub async fn relearn(workspace: &Workspace) -> Result<()> {
-    let (ledger, night) = (&workspace.ledger, workspace.yesterday());
+    let latest = workspace.ledger.state().await?.latest_published().await?;
+    score_and_learn(workspace, latest.map_or(workspace.yesterday(), |batch| batch.date)).await
+}
+
+pub(super) async fn score_and_learn(workspace: &Workspace, night: Date) -> Result<()> {
+    let ledger = &workspace.ledger;
     ledger
         .update("score bets", |state| async move {
             Ok((bets::track(&Catalog::open(workspace, &state).await?, night).await?, ()))

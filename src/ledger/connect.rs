@@ -18,6 +18,8 @@ static MIGRATIONS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/migrations")
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 /// Long enough for PostgreSQL to restart.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// `SQLITE_CORRUPT` and `SQLITE_NOTADB`.
+const SQLITE_DAMAGED: [&str; 2] = ["11", "26"];
 /// Names PostgreSQL's advisory lock around migrations: "reckon" in ASCII.
 const MIGRATION_LOCK: i64 = 0x7265_636b_6f6e;
 
@@ -160,6 +162,10 @@ impl Ledger {
 fn explain(error: sqlx::Error) -> Error {
     match error {
         sqlx::Error::PoolTimedOut => Error::failed("the database is not accepting connections"),
+        sqlx::Error::Database(cause) if cause.code().is_some_and(|code| SQLITE_DAMAGED.contains(&&*code)) => {
+            Error::failed(cause.to_string())
+                .hint("the ledger is damaged; move it aside and run `reckon restore BACKUP`")
+        }
         other => other.into(),
     }
 }
@@ -172,7 +178,7 @@ pub(super) async fn fetch(
     values: Vec<Value>,
     kinds: &[ColumnKind],
 ) -> Result<Vec<Vec<Value>>> {
-    let rows = sqlx::query_with(AssertSqlSafe(sql), arguments(values)?).fetch_all(db).await?;
+    let rows = sqlx::query_with(AssertSqlSafe(sql), arguments(values)?).fetch_all(db).await.map_err(explain)?;
     rows.iter()
         .map(|row| kinds.iter().enumerate().map(|(index, kind)| Value::read(row, index, *kind)).collect())
         .collect()

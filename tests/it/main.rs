@@ -6,6 +6,7 @@ mod bets;
 mod deliver;
 mod floors;
 mod gate;
+mod help;
 mod jobs;
 mod memory;
 mod read;

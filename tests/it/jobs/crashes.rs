@@ -97,3 +97,35 @@ async fn eight_racing_processes_produce_each_effect_once() {
         );
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backfill_stopped_after_publishing_is_finished_by_the_patrol() {
+    let site = Site { now: "2026-04-01T12:00:00Z".into(), ..full_site() };
+    let workspace = site.open().await;
+    stop_at(&site, Some(5));
+    site.run(&["backfill", "--from", "2026-02-01", "--to", DAY]).exits(1);
+    stop_at(&site, None);
+    assert_eq!(rows(&workspace, "select experiment from settlements").await.len(), 0);
+    assert_eq!(rows(&workspace, "select date from batches").await.len(), 1);
+
+    site.run(&["patrol"]).ok();
+    assert_eq!(rows(&workspace, "select experiment from settlements").await.len(), 1);
+    assert_eq!(
+        rows(&workspace, "select distinct job, state from tasks").await,
+        [json!({ "job": "backfill", "state": "done" })]
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_taken_in_the_middle_of_a_task_restores_to_a_night_that_goes_on() {
+    let (site, restored) = (full_site(), full_site());
+    site.sql("select 1");
+    stop_at(&site, Some(4));
+    site.run(&["nightly"]).exits(1);
+    site.run(&["backup", "copy"]).ok();
+
+    restored.run(&["restore", site.path("copy").to_str().unwrap()]).ok();
+    assert_eq!(restored.sql("select task from tasks where state = 'running'"), [json!({ "task": "settle" })]);
+    restored.run(&["patrol"]).ok();
+    assert_same(&views(&restored).await, &undisturbed_views().await, "restored in mid-task");
+}

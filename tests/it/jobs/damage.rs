@@ -58,12 +58,14 @@ fn a_missing_or_damaged_file_is_an_error_and_never_an_empty_table() {
 fn a_lost_ledger_is_not_an_empty_workspace() {
     let site = Site { postgres: None, ..full_site() };
     site.run(&["nightly"]).ok();
+    site.run(&["backup", "copy"]).ok();
     for name in ["ledger.sqlite", "ledger.sqlite-wal", "ledger.sqlite-shm"] {
         let _ = std::fs::remove_file(site.path(".reckon").join(name));
     }
     site.run(&["sql", "select * from games"]).exits(1).says("its ledger is empty");
     site.run(&["patrol"]).exits(1);
-    assert!(lake_file(&site, "games").exists());
+    site.run(&["restore", "copy"]).ok();
+    assert_eq!(site.sql("select count(*) as n from games"), [json!({ "n": 70 })]);
 }
 
 #[test]

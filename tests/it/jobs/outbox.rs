@@ -111,6 +111,7 @@ async fn a_refusal_inside_a_200_is_retried_after_a_backoff() {
 
     site.now = "2026-03-02T03:30:00Z".into();
     run(&site, &address, &["patrol"]).ok().says("Sent 3");
+    assert_eq!(service.lock().unwrap().requests["beat"].len(), 1, "no heartbeat while nobody can be told");
     let ids: Vec<_> = service.lock().unwrap().requests["webhook"]
         .iter()
         .map(|request| request.headers["webhook-id"].clone())
@@ -122,8 +123,7 @@ async fn a_refusal_inside_a_200_is_retried_after_a_backoff() {
 fn an_unreachable_target_keeps_its_url_out_of_the_logs_and_the_ledger() {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let site = site(&["slack"]);
-    let output =
-        run(&site, &format!("http://{closed}"), &["patrol"]).exits(1).says("could not send").says("heartbeat failed");
+    let output = run(&site, &format!("http://{closed}"), &["patrol"]).ok().says("could not send").says("Still to send");
     assert!(!format!("{output:?}{:?}", site.sql("select * from outbox_history")).contains("hidden"));
 }
 

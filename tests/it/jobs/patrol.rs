@@ -81,3 +81,39 @@ fn interim_per_player_files_expire_and_the_latest_stays() {
     site.run(&["sql", "select count(*) from ab_units", "--as-of", DAY]).exits(3).says("summaries");
     site.run(&["verify"]).ok();
 }
+
+#[test]
+fn the_latest_night_concludes_again_once_the_days_before_it_are_published() {
+    let site = super::full_site();
+    // The history moves to the day before, which is run second.
+    for file in site.path("inbox").join(DAY).read_dir().unwrap().map(|file| file.unwrap().file_name()) {
+        let name = file.to_str().unwrap();
+        let text = site.read(&format!("inbox/{DAY}/{name}"));
+        let (header, rows) = text.split_once('\n').unwrap();
+        let (latest, earlier): (Vec<_>, Vec<_>) = rows.lines().partition(|row| row.contains(DAY));
+        site.write(&format!("inbox/{DAY}/{name}"), format!("{header}\n{}\n", latest.join("\n")));
+        site.write(&format!("inbox/2026-02-28/{name}"), format!("{header}\n{}\n", earlier.join("\n")));
+    }
+    site.run(&["nightly"]).ok();
+    assert!(site.sql("select id from proposals").is_empty());
+    site.run(&["patrol"]).ok();
+    assert_eq!(site.sql("select date, target from proposals"), [json!({ "date": DAY, "target": "level 3" })]);
+    site.run(&["patrol"]).ok().says("Nothing was owed");
+}
+
+#[test]
+fn the_latest_published_night_holds_the_council_when_the_one_after_is_refused() {
+    let site = Site::new();
+    write_small_batch(&site, date("2026-02-28"));
+    site.write("inbox/2026-03-01/games.csv", "date,game,players\n2026-03-01,zuma,-5\n");
+    site.run(&["patrol"]).ok();
+    assert_eq!(site.sql("select state from tasks where task = 'council'"), [json!({ "state": "done" })]);
+}
+
+#[test]
+fn a_patrol_does_not_expire_the_bet_that_an_old_night_has_just_made() {
+    let site = Site { now: "2026-09-01T12:00:00Z".into(), ..super::full_site() };
+    site.run(&["nightly", "--date", DAY]).ok();
+    site.run(&["patrol"]).ok();
+    assert_eq!(site.sql("select state from proposals"), [json!({ "state": "pending" })]);
+}
