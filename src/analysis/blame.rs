@@ -13,6 +13,8 @@ const SAME_LEVER: f64 = 4.0;
 const GAME_WIDE_LEVER: f64 = 2.2;
 const UNSTATED: f64 = 1.0;
 const OTHER_LEVER: f64 = 0.45;
+/// Traffic mostly moves for reasons outside the log, so a change of unknown kind must be of the very day.
+const UNKNOWN_FOR_EXPOSURE: f64 = 0.3;
 /// On a change whose stated move should have had the opposite effect.
 const WRONG_WAY: f64 = 0.3;
 /// On a change of the day before the onset. Retention is about the day after, so there it is likelier.
@@ -88,6 +90,7 @@ impl<'a> Site<'a> {
             },
             (Reach::Placement | Reach::Exposure, Lever::Placement) => SAME_LEVER,
             (Reach::Ads(way), Lever::Ads) => SAME_LEVER * going(way),
+            (Reach::Exposure, Lever::Unstated) if !readings.levers_are_logged => UNKNOWN_FOR_EXPOSURE,
             (Reach::Exposure, _) => 0.0,
             (_, Lever::Unstated) | (Reach::Game, Lever::Other) => UNSTATED,
             (_, Lever::Other) => OTHER_LEVER,
@@ -100,7 +103,7 @@ impl<'a> Site<'a> {
             (Reach::Game, Lever::Levels)
                 if !DIFFICULTY.iter().any(|metric| *metric != PASS_RATE && has(Tier::Level, metric)) =>
             {
-                GAME_WIDE_LEVER
+                if stated(&change.level).is_some() { UNSTATED } else { GAME_WIDE_LEVER }
             }
             _ => 0.0,
         }
@@ -166,7 +169,7 @@ impl Lever {
     }
 }
 
-fn stated(cell: &Option<String>) -> Option<&str> {
+pub(super) fn stated(cell: &Option<String>) -> Option<&str> {
     cell.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 

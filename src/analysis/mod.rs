@@ -73,7 +73,9 @@ pub async fn examine(
     let (panels, changes) = (Panels::load(catalog, date).await?, catalog.changes().await?);
     let mut unchecked = gaps::unchecked(catalog, &panels, date)?;
     let config = workspace.config.clone();
-    let causes = tokio::task::spawn_blocking(move || causes(&Readings::new(config, date, panels), changes)).await?;
+    let has_levers = changes.iter().any(|change| blame::stated(&change.lever).is_some());
+    let examine = move || causes(&Readings::new(config, date, panels, has_levers), changes);
+    let causes = tokio::task::spawn_blocking(examine).await?;
 
     let mut earlier = catalog.state().findings_between(add_days(date, -REMEMBERED_NIGHTS), add_days(date, -1)).await?;
     let (queries, mut findings) = (Queries::load(&workspace.defaults)?, Vec::new());

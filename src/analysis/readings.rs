@@ -32,6 +32,8 @@ pub(super) struct Readings {
     pub config: Arc<Config>,
     pub date: Date,
     pub scans: Vec<Scan>,
+    /// Whether any logged change has a lever. If so, one without is taken to have touched none of them.
+    pub levers_are_logged: bool,
     level_players: Option<Panel>,
 }
 
@@ -76,9 +78,9 @@ impl Panels {
 }
 
 impl Readings {
-    pub fn new(config: Arc<Config>, date: Date, panels: Panels) -> Self {
+    pub fn new(config: Arc<Config>, date: Date, panels: Panels, levers_are_logged: bool) -> Self {
         let scans = panels.by_tier.into_iter().map(|(tier, panel)| Scan::new(panel, tier, &config)).collect();
-        Self { config, date, scans, level_players: panels.level_players }
+        Self { config, date, scans, levers_are_logged, level_players: panels.level_players }
     }
 
     pub fn scan(&self, tier: Tier, metric: &str) -> Option<&Scan> {

@@ -41,7 +41,7 @@ impl Line<'_> {
         let noise = self.noise_around(*after.start())?;
         let (from, to) = (Sums::of(old, noise), Sums::of(new, noise));
         let base = Some(from.mean()).filter(|level| *level > 0.0)?;
-        let slow = 2.0 * noise.slow_variance(self.scan.wander);
+        let slow = 2.0 * noise.slow_variance(self.others_wander());
         let error = |variance: f64| (variance * self.track.inflation + slow).sqrt() / base;
         let plain_error = error(from.weight.recip() + to.weight.recip());
 

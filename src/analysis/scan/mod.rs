@@ -30,8 +30,8 @@ pub(super) struct Scan {
     tracks: Vec<Track>,
     /// Sets of peers, by index. A track names its own.
     groups: Vec<Vec<usize>>,
-    /// The panel's usual [`Noise::wander`].
-    wander: f64,
+    /// Each series' [`Noise::wander`], sorted.
+    wanders: Vec<f64>,
 }
 
 /// One series of a [`Scan`].
@@ -71,8 +71,8 @@ impl Scan {
             peers::control(&mut tracks, group, members);
         }
         tracks.iter_mut().for_each(Track::divide);
-        let wander = median(tracks.iter().filter_map(|track| Some(track.noise?.wander()))).unwrap_or(1.0);
-        Self { panel, tier, tracks, groups, wander }
+        let wanders = tracks.iter().filter_map(|track| Some(track.noise?.wander())).sorted_by(f64::total_cmp).collect();
+        Self { panel, tier, tracks, groups, wanders }
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
@@ -119,6 +119,13 @@ impl<'a> Line<'a> {
     /// Its relative change across another series' step, with its sign and with no control.
     pub fn change_across(&self, step: &Step) -> Option<f64> {
         self.track.raw_change(&step.before, &step.after)
+    }
+
+    /// How much the panel's other series wander, beyond chance. Its own figure would count its step as noise.
+    fn others_wander(&self) -> f64 {
+        let wanders = &self.scan.wanders;
+        let middle = self.track.noise.and_then(|own| peers::median_of_others(wanders, own.wander()));
+        middle.map_or(0.0, |wander| noise::beyond_chance(wander, wanders.len() - 1))
     }
 
     fn noise_around(&self, onset: Date) -> Option<Noise> {

@@ -58,11 +58,15 @@ impl Noise {
         (self.weekly + LEAST_SPREAD.powi(2)) / (self.daily + LEAST_SPREAD.powi(2))
     }
 
-    /// The variance of the slow part, which more days do not average away. Each allowance is about
-    /// what independent days would show by chance, in a panel's median and in one series.
-    pub fn slow_variance(&self, panel_wander: f64) -> f64 {
-        self.daily * (panel_wander - 1.25).max(self.wander() - 1.8).max(0.0)
+    /// The variance of the slow part, which more days do not average away.
+    pub fn slow_variance(&self, others_wander: f64) -> f64 {
+        self.daily * beyond_chance(self.wander(), 1).max(others_wander)
     }
+}
+
+/// How far the median wander of so many series exceeds what independent days would show by chance.
+pub(super) fn beyond_chance(wander: f64, series: usize) -> f64 {
+    (wander - 1.0 - (0.8 / (series as f64).sqrt()).max(0.25)).max(0.0)
 }
 
 /// Each day's value less that of `lag` days before.

@@ -15,22 +15,28 @@ use crate::{analysis, memory, metrics};
 const LEVELS: &str = "level-difficulty";
 const ADS: &str = "ad-load";
 const PLACEMENT: &str = "placement";
+const REWARD: &str = "reward";
 /// How far a lever is moved when no logged change says where it was.
 const USUAL_MOVE: f64 = 0.2;
 /// The share of a loss that a remedy is expected to win back, and the doubt about that.
 const MENDED: (f64, f64) = (0.8, 0.35);
 const EASED: (f64, f64) = (0.7, 1.0);
+/// The same for a move that leaves the cause in place.
+const OFFSET: (f64, f64) = (0.2, 0.3);
 /// A second remedy for one finding comes after the first.
 const FALLBACK: f64 = 0.9;
 /// What held in other games is expected to do this share as well in the next.
 const CARRIED_OVER: f64 = 0.5;
 
-/// The ways to deal with a finding, the most direct first. A fall that no change explains may have none.
+/// The ways to deal with a finding, the most direct first.
 pub(super) fn remedies(config: &Config, finding: &Finding, changes: &[Change]) -> Vec<Idea> {
     let blamed = changes.iter().find(|change| Some(&change.change_id) == finding.change_id.as_ref());
     // An experiment's harm is for its own settlement to judge.
     if blamed.is_some_and(|change| change.experiment.is_some()) {
         return Vec::new();
+    }
+    if blamed.is_none() && (finding.kind, finding.tier) == (FindingKind::Shift, Tier::Game) {
+        return guesses(config, finding, changes);
     }
     let rollback = blamed.map(|change| (ROLLBACK, Move::Down, Action::RollBack(change)));
     let reverse = blamed.and_then(|change| {
@@ -47,12 +53,35 @@ pub(super) fn remedies(config: &Config, finding: &Finding, changes: &[Change]) -
         }
         (FindingKind::Shift, _) => [rollback, reverse],
     };
+    let hope = if finding.kind == FindingKind::Wall { EASED } else { MENDED };
     let ideas = moves.into_iter().flatten().zip([1.0, FALLBACK]).map(|((lever, way, action), order)| {
         let restored = blamed.filter(|change| change.lever.as_deref() == Some(lever)).and_then(restoring);
-        let idea = remedy(config, finding, (lever, way), &action);
+        let idea = remedy(config, finding, (lever, way), &action, hope);
         Idea { change: restored.unwrap_or(idea.change), priority: idea.stake * order, ..idea }
     });
     ideas.collect()
+}
+
+/// For a fall in a whole game that no one change explains: undoing each suspect, which shows whether
+/// it was the cause, or with no suspect, rewards to make up for some of the lost retention.
+fn guesses(config: &Config, finding: &Finding, changes: &[Change]) -> Vec<Idea> {
+    // One bad day is too little to guess on.
+    if finding.onset == Some(finding.date) {
+        return Vec::new();
+    }
+    if finding.suspects.is_empty() && finding.metric == "retention" {
+        let idea = remedy(config, finding, (REWARD, Move::Up), &Action::Turn(REWARD, Move::Up), OFFSET);
+        return vec![Idea { priority: idea.stake * OFFSET.0, ..idea }];
+    }
+    let suspects = changes.iter().filter(|change| finding.suspects.contains(&change.change_id));
+    let undo = |change| {
+        // Each is as likely as the next, and mends either all that a rollback does or nothing.
+        let chance = (finding.suspects.len() as f64).recip();
+        let hope = (chance * MENDED.0, MENDED.1.hypot(MENDED.0 * (chance * (1.0 - chance)).sqrt()));
+        let idea = remedy(config, finding, (ROLLBACK, Move::Down), &Action::RollBack(change), hope);
+        Idea { priority: idea.stake * chance, ..idea }
+    };
+    suspects.filter(|change| change.experiment.is_none()).map(undo).collect()
 }
 
 /// A mix finding's first two figures are its placement's players after the onset and before it.
@@ -68,13 +97,18 @@ fn restoring(change: &Change) -> Option<String> {
     (!name.is_empty() && old != new).then(|| ParameterChange { name, old: new, new: old }.to_string())
 }
 
-fn remedy(config: &Config, finding: &Finding, (lever, way): (&str, Move), action: &Action<'_>) -> Idea {
+fn remedy(
+    config: &Config,
+    finding: &Finding,
+    (lever, way): (&str, Move),
+    action: &Action<'_>,
+    (share, doubt): (f64, f64),
+) -> Idea {
     let is_about_arrivals = finding.kind == FindingKind::Entry || finding.metric == "players";
     let (metric, whole_gain) = match finding.north_star_loss.filter(|_| !is_about_arrivals) {
         Some(loss) => (&config.north_star, loss / (1.0 - config.better(&config.north_star).sign() * loss).max(0.1)),
         None => (&finding.metric, (finding.usual / finding.observed - 1.0).abs().min(1.0)),
     };
-    let (share, doubt) = if finding.kind == FindingKind::Wall { EASED } else { MENDED };
     let mechanism = match finding.kind {
         FindingKind::AdLoad => Some(Mechanism { metric: "ad_views".into(), r#move: Move::Down }),
         _ if finding.observed < finding.usual => Some(Mechanism { metric: finding.metric.clone(), r#move: Move::Up }),

@@ -59,11 +59,43 @@ async fn changes_that_fit_equally_are_suspects_and_none_is_blamed() {
 }
 
 #[tokio::test]
-async fn mix_is_not_blamed_on_a_release() {
-    let mut studio = Studio::new(4);
-    let cause = studio.fault(2, 4, Fault::Shown(2, 3.5));
-    studio.log("release", 2, 4, "New onboarding,,,");
-    assert_eq!(only(&studio, cause).await.kind, FindingKind::Mix);
+async fn mix_is_blamed_on_a_change_with_no_lever_only_on_its_day_and_in_a_log_without_levers() {
+    for (ago, lever, is_blamed) in [(4, "reward", false), (5, "", false), (4, "", true)] {
+        let mut studio = Studio::new(4);
+        let cause = studio.fault(2, 4, Fault::Shown(2, 3.5));
+        studio.log("release", 2, ago, "New onboarding,,,");
+        studio.log("older", 0, 20, &format!("Gifts,{lever},,"));
+        let cause = Cause { change_id: is_blamed.then(|| "release".into()), ..cause };
+        assert_eq!(only(&studio, cause).await.kind, FindingKind::Mix);
+    }
+}
+
+#[tokio::test]
+async fn fall_in_a_game_with_few_peers_is_not_taken_for_its_own_noise() {
+    for (seed, games) in [(30, 1), (31, 1), (32, 2), (33, 2)] {
+        let mut studio = Studio { sizes: vec![4_000.0; games], noise: Noise::Binomial, ..Studio::new(seed) };
+        let cause = studio.fault(0, 6, Fault::Retention(0.87));
+        only(&studio, cause).await;
+    }
+}
+
+#[tokio::test]
+async fn holidays_lift_does_not_pass_for_a_recovery() {
+    for games in [2, 3] {
+        let mut studio =
+            Studio { sizes: vec![60_000.0; games], holidays: vec![(0, 1.25), (1, 1.25)], ..Studio::new(19) };
+        let cause = studio.release(0, 6, Fault::Retention(0.9), "Login rework,onboarding,up,");
+        only(&studio, cause).await;
+    }
+}
+
+#[tokio::test]
+async fn change_to_one_unreported_level_is_no_likelier_than_one_that_says_nothing() {
+    let mut studio = Studio { without: vec!["levels"], ..Studio::new(20) };
+    let cause = studio.fault(0, 3, Fault::Retention(0.85));
+    studio.log("a", 0, 3, "Tuning,level-difficulty,up,9");
+    studio.log("b", 0, 3, "Version 3.2,,,");
+    assert_eq!(only(&studio, cause).await.suspects, ["a".into(), "b".into()]);
 }
 
 #[tokio::test]

@@ -67,6 +67,19 @@ async fn rejected_remedy_does_not_come_back_as_a_rollback() {
 }
 
 #[tokio::test]
+async fn fall_that_no_one_change_explains_gets_a_modest_bet() {
+    for (suspects, lever) in [(vec![], "reward"), (vec!["a", "b"], "rollback")] {
+        let mut studio = Studio::new(25);
+        studio.fault(0, 3, Fault::Retention(0.85));
+        suspects.iter().for_each(|id| studio.log(id, 0, 3, "Tuning,,,"));
+        let (_site, workspace) = studio.open().await;
+        let [bet] = &convene(&workspace, studio.night).await[..] else { panic!("not one bet") };
+        assert_eq!((&*bet.game, &*bet.lever), ("g0", lever));
+        assert!(bet.low < 0.0 && 0.0 < bet.high, "{bet:#?}");
+    }
+}
+
+#[tokio::test]
 async fn at_most_three_bets_by_players_at_stake_inside_the_boundaries() {
     let config = "[boundaries]\nfrozen_games = [\"g4\"]\nlevers = [\"rollback\", \"ad-load\"]".into();
     let mut studio = Studio {
