@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::card::Card;
 use super::games::Games;
-use super::results::Results;
+use super::results::{Results, count_changed};
 use super::trust::Trust;
 use crate::catalog::Catalog;
 use crate::domain::{BetState, Date, TaskState};
@@ -35,6 +35,7 @@ pub struct Morning {
     chores: Vec<Notice>,
     results: Results,
     changed: Vec<Notice>,
+    experiments_changed: usize,
     lessons: Vec<Memory>,
     games: Games,
     unchecked: Vec<Unchecked>,
@@ -54,7 +55,7 @@ impl Morning {
     pub async fn gather(workspace: &Workspace, state: &State, date: Date) -> Result<Self> {
         let catalog = Catalog::open(workspace, state).await?;
         let (notices, tasks) = (state.notices_on(date).await?, state.tasks_on(date).await?);
-        let told = |kind| notices.iter().filter(|notice| notice.kind == kind).cloned().collect();
+        let told = |kind| notices.iter().filter(|notice| notice.kind == kind).cloned().collect::<Vec<_>>();
         let is_done = |name| tasks.iter().any(|task| task.task == name && task.state == TaskState::Done);
         let mut trust = Trust::gather(state, date, &tasks).await?;
         let games = Games::gather(&catalog, date).await.unwrap_or_else(|error| {
@@ -70,6 +71,7 @@ impl Morning {
         // What still waits, and what should be stopped, is for the latest report to say.
         let is_latest = state.night_after(date).await?.is_none();
         let (proposals, waiting) = if is_latest { queue(state).await? } else { with_count(tonights) };
+        let changed = told(NoticeKind::ResultChanged);
         Ok(Self {
             date,
             trust,
@@ -80,7 +82,8 @@ impl Morning {
             waiting,
             chores: told(NoticeKind::NeedsPerson),
             results: Results::gather(state, date).await?,
-            changed: told(NoticeKind::ResultChanged),
+            experiments_changed: count_changed(state, &changed).await?,
+            changed,
             lessons: state.lessons_changed_on(date).await?.into_iter().take(LESSONS).collect(),
             games,
             unchecked: state.unchecked_on(date).await?,

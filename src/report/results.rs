@@ -1,5 +1,7 @@
 //! What a night settled: each experiment's primary result, beside the bet that predicted it.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::Card;
@@ -7,6 +9,7 @@ use crate::catalog::quote_text;
 use crate::domain::{Date, Decision};
 use crate::error::Result;
 use crate::ledger::State;
+use crate::ledger::outbox::Notice;
 use crate::ledger::proposals::Proposal;
 use crate::ledger::settlements::Settlement;
 
@@ -52,4 +55,18 @@ impl Results {
         shown.truncate(SHOWN);
         Ok(Self { shown, total })
     }
+}
+
+/// How many experiments `notices` of changed results are about. A restatement is told once for the experiment
+/// and once for each bet whose verdict it turns, and either can come without the other.
+pub(super) async fn count_changed(state: &State, notices: &[Notice]) -> Result<usize> {
+    let mut experiments = BTreeSet::new();
+    for Notice { event, .. } in notices {
+        // An event is `what:id:turn`, and only the id can hold a colon.
+        let (what, id) = event.rsplit_once(':').and_then(|(rest, _)| rest.split_once(':')).unwrap_or(("", event));
+        let versions = if what == "verdict" { state.history::<Proposal>(id).await? } else { Vec::new() };
+        let bound = versions.into_iter().rev().find_map(|version| version.record.experiment);
+        experiments.insert(bound.unwrap_or_else(|| id.into()));
+    }
+    Ok(experiments.len())
 }

@@ -5,10 +5,11 @@ use std::net::{IpAddr, SocketAddr};
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
-use url::{Host, Url};
+use url::Url;
 
 use super::app::{App, cookie};
 use super::{Failure, Reply, reviewers};
+use crate::config::models::is_loopback;
 use crate::config::web::Proxy;
 use crate::error::{Error, Result};
 use crate::ledger::reviewers::Reviewer;
@@ -124,15 +125,6 @@ pub(super) async fn all_reviewers(app: &App) -> Result<Vec<Reviewer>> {
         tracing::error!("{error}");
         Error::failed("the ledger cannot be read")
     })
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 fn host(headers: &HeaderMap) -> Option<&str> {

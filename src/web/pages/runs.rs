@@ -43,6 +43,7 @@ async fn show(visit: Visit, Path(date): Path<Date>) -> Reply {
     let data = json!({
         "date": date,
         "tasks": state.tasks_on(date).await?,
+        "has_batch": state.batch(date).await?.is_some(),
         "costs": state.cost_by_task(date, date).await?,
         "transcripts": state.transcripts(date, date).await?,
     });
@@ -58,7 +59,7 @@ async fn debate(visit: Visit, Path(date): Path<Date>) -> Reply {
     let state = &visit.state;
     let data = json!({
         "date": date,
-        "councils": state.tasks_on(date).await?.into_iter().filter(|task| task.task == "council").collect::<Vec<_>>(),
+        "tasks": state.tasks_on(date).await?,
         "transcripts": state.transcripts(date, date).await?,
         "findings": state.findings_on(date).await?,
     });

@@ -102,3 +102,13 @@ async fn serve_runs_the_night_that_is_due_and_ends_cleanly_on_a_signal() {
         assert_eq!(served.child.wait().unwrap().code(), Some(0));
     }
 }
+
+#[tokio::test]
+async fn a_refused_night_leads_to_its_batch_and_is_not_passed_off_as_calm() {
+    let site = fixture::night("");
+    fixture::refuse_next(&site);
+    let served = Served::start(&site);
+    served.get("/runs/2026-03-02").await.says(r#"href="/batches/2026-03-02""#);
+    served.get("/debates/2026-03-02").await.says("No council has finished").says("have not examined this day");
+    served.get("/debates/2026-03-01").await.says("rules chose the proposals");
+}

@@ -1,6 +1,8 @@
 //! The report as a file.
 
 use itertools::Itertools;
+use reckon::ledger::outbox::{Notice, NoticeKind};
+use reckon::ledger::proposals::Proposal;
 
 use super::fixture::{self, NIGHT};
 use super::served::unescape;
@@ -67,6 +69,43 @@ fn the_report_says_what_matters_in_order_and_a_proposal_has_all_it_takes_to_judg
     );
     let outside = regex::Regex::new(r##"<script|<img|href="(?:[^#d])|url\(|@import"##).unwrap();
     assert_eq!(outside.find(&html).map(|found| found.as_str()), None);
+}
+
+#[test]
+fn results_of_one_game_are_told_apart_by_experiment_and_variant() {
+    let site = Site::new();
+    let experiments = ["gift", "hint"].map(|name| format!("{name},zuma,2026-02-22,{NIGHT},control,retention\n"));
+    site.write(
+        &format!("inbox/{NIGHT}/experiments.csv"),
+        format!("experiment,game,start_date,end_date,control,primary_metric\n{}", experiments.concat()),
+    );
+    let arms = [("gift,control", 0.4), ("gift,a", 0.42), ("gift,b", 0.43), ("hint,control", 0.4), ("hint,on", 0.42)];
+    let rows = arms.map(|(arm, mean)| format!("{NIGHT},{arm},retention,40000,{mean},0.24\n"));
+    site.write(
+        &format!("inbox/{NIGHT}/ab_snapshots.csv"),
+        format!("date,experiment,variant,metric,n,mean,variance\n{}", rows.concat()),
+    );
+    site.run(&["nightly"]).ok().says("zuma (gift, a): ").says("zuma (gift, b): ").says("zuma (hint): ship");
+}
+
+#[tokio::test]
+async fn a_restated_experiment_and_its_bet_count_as_one_changed_result() {
+    let site = fixture::night("");
+    let workspace = site.open().await;
+    let restate = |state: reckon::ledger::State| async move {
+        let bet = state.all::<Proposal>().await?.remove(0);
+        let mut effects = state.effects();
+        for event in ["restated:a:b:2".into(), format!("verdict:{}:3", bet.id), "withdrawn:other:2".into()] {
+            let (title, text) = (String::new(), String::new());
+            effects.put_once(&Notice { event, kind: NoticeKind::ResultChanged, date: date(NIGHT), title, text });
+        }
+        effects.put(&Proposal { experiment: Some("a:b".into()), ..bet });
+        Ok((effects, ()))
+    };
+    workspace.ledger.update("restate", restate).await.unwrap();
+    let state = workspace.ledger.state().await.unwrap();
+    let summary = reckon::report::write(&workspace, &state, date(NIGHT)).await.unwrap().text;
+    assert!(summary.contains("(2 earlier results changed.)"), "{summary}");
 }
 
 #[test]
