@@ -21,6 +21,6 @@ pub use self::boundaries::{holdup, obstacle, undoes};
 pub use self::dossier::{Dossier, dossier};
 pub use self::draft::Draft;
 pub use self::gate::{Admitted, Origin, admit, check_evidence, place};
-pub use self::review::{approve, approve_seen, cancel, edit, editable, find, reject, snooze};
+pub use self::review::{approve, approve_seen, cancel, edit, edit_seen, editable, find, reject, snooze};
 pub use self::scorecard::{Gain, Scorecard, TrackRecord, scorecard};
 pub use self::track::{flag_retired, track};

@@ -32,10 +32,7 @@ pub async fn approve_seen(
 ) -> Result<Proposal> {
     decide(workspace, id, by, note, "approve", |state, mut proposal| async move {
         require(&proposal, &UNDECIDED, "approved")?;
-        if let Some(last) = proposal.reviews.last().filter(|_| seen.is_some_and(|seen| seen != proposal.reviews.len()))
-        {
-            return Err(Error::refused(format!("{} changed {id} after you read it", last.by)).hint("read it again"));
-        }
+        require_seen(&proposal, seen)?;
         let (config, today) = (&workspace.config, workspace.today());
         if let Some(frozen) = boundaries::frozen_game(config, &proposal.game) {
             return Err(Error::refused(format!("{id} cannot be approved: {frozen}")));
@@ -103,10 +100,22 @@ pub async fn cancel(workspace: &Workspace, id: &ProposalId, by: &str, reason: Op
 
 /// Replaces an undecided bet, through the gate. Whoever changes the prediction is scored on it.
 pub async fn edit(workspace: &Workspace, id: &ProposalId, by: &str, bet: impl Into<Draft>) -> Result<Proposal> {
+    edit_seen(workspace, id, by, bet, None).await
+}
+
+/// The same, unless the proposal no longer has the `seen` reviews that it had when the person read it.
+pub async fn edit_seen(
+    workspace: &Workspace,
+    id: &ProposalId,
+    by: &str,
+    bet: impl Into<Draft>,
+    seen: Option<usize>,
+) -> Result<Proposal> {
     let draft = &bet.into();
     let changed = changed_fields(&find(&workspace.ledger.state().await?, id).await?, draft)?;
     decide(workspace, id, by, Some(&format!("edited {changed}")), "edit", |state, old| async move {
         editable(&old)?;
+        require_seen(&old, seen)?;
         let origin = Origin {
             author: by.into(),
             kind: AuthorKind::Person,
@@ -127,6 +136,15 @@ pub async fn edit(workspace: &Workspace, id: &ProposalId, by: &str, bet: impl In
 /// Refuses a bet that approval has frozen, or that has ended.
 pub fn editable(proposal: &Proposal) -> Result<()> {
     require(proposal, &UNDECIDED, "edited")
+}
+
+fn require_seen(proposal: &Proposal, seen: Option<usize>) -> Result<()> {
+    match proposal.reviews.last().filter(|_| seen.is_some_and(|seen| seen != proposal.reviews.len())) {
+        Some(last) => {
+            Err(Error::refused(format!("{} changed {} after you read it", last.by, proposal.id)).hint("read it again"))
+        }
+        None => Ok(()),
+    }
 }
 
 fn changed_fields(old: &Proposal, new: &Draft) -> Result<String> {

@@ -24,6 +24,7 @@ const RECENT_NIGHTS: usize = 7;
 /// that should have run; a later one that a person began is finished too.
 pub(super) async fn nights(workspace: &Workspace, state: &State, due: Date) -> Result<BTreeSet<Date>> {
     let by_http = workspace.config.sources.values().any(|source| source.url.is_some());
+    let is_local = !by_http && workspace.config.storage.inbox.is_none();
     let from = add_days(due, -if by_http { LOOK_BACK_DAYS_BY_HTTP } else { LOOK_BACK_DAYS });
     let tasks = state.tasks_between(JOB, Date::MIN, Date::MAX).await?;
     let begun: BTreeMap<Date, Vec<Task>> = tasks.into_iter().into_group_map_by(|task| task.date).into_iter().collect();
@@ -45,7 +46,7 @@ pub(super) async fn nights(workspace: &Workspace, state: &State, due: Date) -> R
         owed.insert(due);
     }
     for date in intake::read::dates(workspace, from, due).await? {
-        let is_open = standing.get(&date) != Some(&BatchState::Published) || (recent.contains(&date) && !by_http);
+        let is_open = standing.get(&date) != Some(&BatchState::Published) || (recent.contains(&date) && is_local);
         if is_open && !owed.contains(&date) && has_new_files(workspace, state, date).await? {
             owed.insert(date);
         }
