@@ -144,10 +144,7 @@ fn portfolio(first_night: Date) -> Portfolio {
 }
 
 fn describe(outcome: &Outcome, dir: &Path) -> String {
-    let (summary, folder) = (&outcome.night.summary, dir.display().to_string());
-    let is_plain = folder.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    let reckon =
-        if is_plain { format!("reckon -C {folder}") } else { format!("reckon -C '{}'", folder.replace('\'', r"'\''")) };
+    let (summary, reckon) = (&outcome.night.summary, format!("reckon -C {}", deliver::quoted(dir)));
     format!(
         "{SIMULATED}\n{NIGHTS} nights left {}, {} and {}.\n\n{}\n{}\n\nReport: {}\n\nTry:\n  \
          {reckon} review list\n  {reckon} scorecard\n  {reckon} kb search retention",

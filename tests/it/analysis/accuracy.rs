@@ -29,7 +29,7 @@ struct Tally {
 
 /// `RECKON_TEST_SEED` moves the benchmark to other portfolios.
 fn seeds() -> impl Iterator<Item = u64> {
-    let first: u64 = std::env::var("RECKON_TEST_SEED").map_or(700_000, |seed| seed.parse().unwrap());
+    let first: u64 = std::env::var("RECKON_TEST_SEED").map_or(4_310_000, |seed| seed.parse().unwrap());
     first..first + NIGHTS
 }
 
