@@ -85,7 +85,8 @@ async fn official_sdks_client_lists_and_calls_the_tools() {
     let calls =
         json!([["sql", {"query": "select count(*) as n from changes"}], ["sql", {}], ["submit_bet", bet(json!({}))]]);
     let mut client = Command::new(python);
-    client.env("RECKON_NOW", &site.now).arg(format!("{SCRIPTS}/sdk_client.py")).arg(calls.to_string());
+    client.env("RECKON_NOW", &site.now).env("RECKON_LEDGER", site.postgres.as_deref().unwrap_or_default());
+    client.arg(format!("{SCRIPTS}/sdk_client.py")).arg(calls.to_string());
     let seen =
         Output::of(client.args([env!("CARGO_BIN_EXE_reckon"), "-C"]).arg(site.dir.path()).arg("mcp")).ok().json();
     assert!(seen["tools"].as_array().unwrap().contains(&json!("findings")));

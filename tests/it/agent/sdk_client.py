@@ -11,8 +11,8 @@ from mcp.types import TextContent
 
 
 async def main(calls: str, program: str, *arguments: str) -> None:
-    clock = {"RECKON_NOW": os.environ["RECKON_NOW"]}
-    server = StdioServerParameters(command=program, args=list(arguments), env=clock)
+    ours = {name: os.environ[name] for name in ("RECKON_NOW", "RECKON_LEDGER")}
+    server = StdioServerParameters(command=program, args=list(arguments), env=ours)
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()
         tools = [tool.name for tool in (await session.list_tools()).tools]

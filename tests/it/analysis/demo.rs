@@ -9,7 +9,7 @@ use crate::support::Site;
 fn first_batch_gives_a_settlement_a_lesson_a_bet_and_a_report() {
     let mut studio = Studio::new(31);
     studio.release(1, 3, Fault::Level(6, 0.55), "Version 3.2,level-difficulty,up,6");
-    let site = Site::new();
+    let site = Site { postgres: None, ..Site::new() };
     std::fs::remove_file(site.path("reckon.toml")).unwrap();
     site.run(&["init"]).ok();
     studio.tables().iter().for_each(|(source, csv)| site.write(&format!("inbox/2026-03-01/{source}.csv"), csv));
@@ -45,7 +45,7 @@ fn first_batch_gives_a_settlement_a_lesson_a_bet_and_a_report() {
 
 #[test]
 fn demo_leaves_other_folders_and_ledgers_alone() {
-    let site = Site::new();
+    let site = Site { postgres: None, ..Site::new() };
     site.write("mine/inbox/notes.txt", "keep");
     site.run(&["demo", "mine"]).exits(3).says("not an earlier demo");
     site.run(&["demo", "."]).exits(3);
@@ -57,7 +57,7 @@ fn demo_leaves_other_folders_and_ledgers_alone() {
 #[test]
 #[ignore = "slow"]
 fn demo_replaces_an_earlier_one_and_leaves_bets_and_lessons() {
-    let site = Site::new();
+    let site = Site { postgres: None, ..Site::new() };
     site.write("reckon-demo/.reckon-demo", "");
     site.write("reckon-demo/inbox/2026-03-01/games.csv", "stale");
     site.write("reckon-demo/notes.txt", "keep");

@@ -7,7 +7,7 @@ async fn the_demo_finds_the_wall_fixes_it_and_learns() {
     if !has_browser() {
         return;
     }
-    let site = Site::new();
+    let site = Site { postgres: None, ..Site::new() };
     let ended = site.run(&["demo", "demo", "--deliver", "--json"]).ok().json();
     let id = ended["bet"]["id"].as_str().unwrap();
     let git = Git::new(&site.path("demo/games/flood"), NOW.parse().unwrap());
