@@ -60,7 +60,8 @@ async fn edit(visit: Visit, Path(id): Path<ProposalId>, Form(typed): Form<Pairs>
             return Err(Error::refused(format!("{} changed {id} after you opened this form", last.by))
                 .hint("saving again replaces their version with yours"));
         }
-        bets::edit(&visit.workspace, &id, &visit.reviewer, fields.bet(Some(&old))?).await
+        // The form is read against `old`, so the edit holds only while that is the latest version.
+        bets::edit_seen(&visit.workspace, &id, &visit.reviewer, fields.bet(Some(&old))?, Some(old.reviews.len())).await
     };
     match Box::pin(edit).await {
         Ok(_) => go_to(&id),

@@ -59,6 +59,21 @@ async fn nobody_approves_what_was_edited_after_they_read_it_and_an_edit_keeps_un
 }
 
 #[tokio::test]
+async fn of_two_edits_saved_at_once_only_one_is_kept() {
+    let site = fixture::night("");
+    let served = Served::start(&site);
+    let path = format!("/proposals/{}", served.place(&fixture::bet("消消乐", "tutorial")).await);
+    let edit = format!("{path}/edit");
+    let form = |days| [&[("days", days), ("seen", "0")], &FORM[..]].concat();
+    let (short, long) = (form("10"), form("21"));
+    let (first, second) = tokio::join!(served.submit(&edit, &short), served.submit(&edit, &long));
+    let (days, won, lost) = if first.status == 303 { (10, first, second) } else { (21, second, first) };
+    won.is(303);
+    lost.is(422).says("after you");
+    assert_eq!(served.get(&format!("/api{path}")).await.json()["days"], days);
+}
+
+#[tokio::test]
 async fn a_persons_bet_meets_the_gate_and_a_refusal_keeps_what_they_typed() {
     let site = fixture::night("");
     let served = Served::start(&site);
