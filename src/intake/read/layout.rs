@@ -127,6 +127,9 @@ impl Layout {
                     continue;
                 }
             };
+            if let (Place::Column(index), Some(CellKind::Count | CellKind::Number)) = (&place, kind) {
+                problems.extend(other_scale(name, &headers[*index], line));
+            }
             fields.push(Field { name: name.clone(), kind: *kind, required: *required, place, has_header: true });
         }
         let extras = headers.iter().enumerate().filter(|(index, _)| !candidates.iter().flatten().contains(index));
@@ -151,6 +154,20 @@ impl Layout {
 /// `Revenue` of `Revenue (USD)`. A percentage is another measure, so it keeps its unit.
 fn without_unit(header: &str) -> Option<&str> {
     header.split_once(['(', '（', '[']).filter(|(_, unit)| !unit.contains(['%', '％'])).map(|(bare, _)| bare)
+}
+
+/// A header such as `收入(万元)` or `Revenue (thousands)`, whose cells are not the figures themselves.
+fn other_scale(name: &str, header: &str, line: Option<u64>) -> Option<Problem> {
+    const MULTIPLES: [&str; 7] = ["k", "m", "mn", "000", "thousand", "million", "cent"];
+    const TIMES: [&str; 9] = ["ms", "millisecond", "min", "minute", "h", "hr", "hour", "分钟", "小时"];
+    let unit = header.split_once(['(', '（', '['])?.1.to_lowercase();
+    let is_scale = |word: &str| MULTIPLES.contains(&word) || (name == "play_seconds" && TIMES.contains(&word));
+    let mut words = unit.split(|c: char| !c.is_alphanumeric());
+    let is_scaled = unit.contains(['千', '万', '萬', '亿', '億'])
+        || words.any(|word| is_scale(word) || word.strip_suffix('s').is_some_and(is_scale));
+    let advice = "export the plain figures, or convert them in this source's `sql`";
+    let message = format!("the column {} gives {name} on another scale", shown(header));
+    is_scaled.then(|| problem("ambiguous_number", line, message, advice))
 }
 
 /// The header that most likely means the column `name`.
