@@ -23,7 +23,7 @@ pub(super) const REPORT: &str = "report";
 const FINDINGS: &str = "findings";
 const COUNCIL: &str = "council";
 /// More days than any stage looks back.
-const WINDOW_DAYS: i64 = 120;
+const WINDOW_DAYS: i64 = 240;
 
 #[derive(Debug, Serialize)]
 pub struct Night {
