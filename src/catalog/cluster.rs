@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use ballista::prelude::{SessionConfigExt, SessionContextExt};
+use ballista_core::config::TaskSchedulingPolicy;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
 use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
@@ -30,6 +31,9 @@ use crate::lake::Lake;
 
 /// An executor that is silent this long is taken for dead, and its tasks go to the others.
 const EXECUTOR_TIMEOUT_SECONDS: u64 = 15;
+
+/// When it pushes tasks, the scheduler can lose count of the free slots as an executor dies, and never run another job.
+const SCHEDULING: TaskSchedulingPolicy = TaskSchedulingPolicy::PullStaged;
 
 /// The query as the cluster at `address` would run it, if it can.
 pub(super) async fn frame(views: &Views, address: &str, plan: &LogicalPlan) -> Result<Option<DataFrame>> {
@@ -62,7 +66,7 @@ pub(super) async fn frame(views: &Views, address: &str, plan: &LogicalPlan) -> R
         Ok(Transformed::yes(LogicalPlan::TableScan(TableScan { source, ..scan })))
     })?;
     let runtime = runtime(&buckets(&views.workspace.config.storage)?);
-    // Under the adaptive planner, a job that loses an executor between two stages never ends.
+    // Recovery from the loss of an executor is tested with the static planner.
     let config = SessionConfig::new_with_ballista().with_ballista_adaptive_query_planner(false);
     let session = SessionStateBuilder::new().with_default_features().with_config(config);
     let cluster = SessionContext::remote_with_state(address, session.with_runtime_env(runtime).build()).await?;
@@ -105,6 +109,7 @@ pub async fn run_scheduler(storage: &Storage, bind: std::net::IpAddr) -> Result<
     let config = SchedulerConfig {
         external_host,
         bind_port,
+        scheduling_policy: SCHEDULING,
         bind_host: bind.to_string(),
         executor_timeout_seconds: EXECUTOR_TIMEOUT_SECONDS,
         expire_dead_executor_interval_seconds: 2,
@@ -130,6 +135,7 @@ pub async fn run_executor(storage: &Storage, listen: SocketAddr, advertise: Opti
             .port()
             .checked_add(1)
             .ok_or_else(|| Error::usage("an executor needs the port after its own too"))?,
+        task_scheduling_policy: SCHEDULING,
         scheduler_host,
         scheduler_port,
         scheduler_connect_timeout_seconds: 60,

@@ -11,6 +11,8 @@ use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
 use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
 use datafusion::scalar::ScalarValue;
+#[cfg(feature = "ballista")]
+use futures::TryFutureExt;
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt};
 use serde::de::DeserializeOwned;
@@ -100,34 +102,33 @@ impl Catalog {
 
     fn execute(&self, plan: LogicalPlan) -> BoxFuture<'_, Result<Table>> {
         async move {
-            let explain = |error| self.explain(error);
-            let frame = self.frame(self.fix_clock(plan).map_err(explain)?).await?;
-            let mut stream = frame.execute_stream().await.map_err(explain)?;
-            let (mut table, mut rows) = (Table { schema: stream.schema(), batches: Vec::new() }, 0);
-            while let Some(batch) = stream.try_next().await.map_err(explain)? {
-                rows += batch.num_rows();
-                if rows > self.views.limits.rows {
-                    return Err(Error::refused(format!(
-                        "the query gives more than {} rows",
-                        count(self.views.limits.rows as i64)
-                    ))
-                    .hint("aggregate, filter, or add a LIMIT"));
-                }
-                table.batches.push(batch);
+            let plan = self.fix_clock(plan).map_err(|error| self.explain(error))?;
+            #[cfg(feature = "ballista")]
+            if let Some(address) = &self.views.workspace.config.storage.cluster
+                && let Some(frame) = super::cluster::frame(&self.views, address, &plan).await?
+            {
+                // A job's results die with the executor that holds them, so one that fails is run once more.
+                return self.collect(frame.clone()).or_else(|_| self.collect(frame)).await;
             }
-            Ok(table)
+            self.collect(DataFrame::new(self.engine()?.state(), plan)).await
         }
         .boxed()
     }
 
-    async fn frame(&self, plan: LogicalPlan) -> Result<DataFrame> {
-        #[cfg(feature = "ballista")]
-        if let Some(address) = &self.views.workspace.config.storage.cluster
-            && let Some(frame) = super::cluster::frame(&self.views, address, &plan).await?
-        {
-            return Ok(frame);
+    async fn collect(&self, frame: DataFrame) -> Result<Table> {
+        let explain = |error| self.explain(error);
+        let mut stream = frame.execute_stream().await.map_err(explain)?;
+        let (mut table, mut rows) = (Table { schema: stream.schema(), batches: Vec::new() }, 0);
+        while let Some(batch) = stream.try_next().await.map_err(explain)? {
+            rows += batch.num_rows();
+            if rows > self.views.limits.rows {
+                let limit = count(self.views.limits.rows as i64);
+                return Err(Error::refused(format!("the query gives more than {limit} rows"))
+                    .hint("aggregate, filter, or add a LIMIT"));
+            }
+            table.batches.push(batch);
         }
-        Ok(DataFrame::new(self.engine()?.state(), plan))
+        Ok(table)
     }
 
     fn engine(&self) -> Result<&SessionContext> {

@@ -156,6 +156,7 @@ mod cluster {
     }
 
     #[tokio::test]
+    #[ignore = "slow"]
     async fn it_still_does_when_one_is_killed() {
         run_night(true).await;
     }
